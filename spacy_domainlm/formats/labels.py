@@ -20,10 +20,11 @@ from ..errors import DomainLMError
 ENTITY_LABELS = ("ANATOMY", "CONDITION", "DRUG", "INSTRUMENT", "PROCEDURE")
 MODIFIERS = ("ADV", "CAU", "COM", "DIR", "DIS", "EXT", "GOL", "LOC", "MNR", "MOD", "NEG", "PRD", "PRP", "TMP")
 ROLES = (*(f"ARG{n}" for n in range(6)), *(f"ARGM-{name}" for name in MODIFIERS))
+STATUSES = ("performed", "negated", "conditional")
 
 _ENTITY = re.compile(r"\[([^\[\]]+)\]\(([^()\s]*)\)")
 _BROKEN_ENTITY = re.compile(r"\]\s*\([A-Z]|\]\(")
-_PREDICATE = re.compile(r"(\S+)\s+([^\W\d][\w-]*\.\d\d)")
+_PREDICATE = re.compile(r"(\S+)\s+([^\W\d][\w-]*\.\d{2,3})")
 _OCCURRENCE = re.compile(r"(.+)@(\d+)")
 _LIST_ITEM = re.compile(r"(\d+[.)]|[-*•])\s")
 
@@ -51,7 +52,9 @@ class LabelledDocument:
         )
 
 
-def parse_labels(content: str, path: Path, entity_labels: Collection[str] | None = ENTITY_LABELS) -> list[LabelledDocument]:
+def parse_labels(
+    content: str, path: Path, entity_labels: Collection[str] | None = ENTITY_LABELS
+) -> list[LabelledDocument]:
     """Parse a `.labels` file's content. With `entity_labels=None`, any entity label is accepted."""
     documents = [LabelledDocument(path.stem)]
     sentence: Record | None = None
@@ -69,7 +72,7 @@ def parse_labels(content: str, path: Path, entity_labels: Collection[str] | None
                 sentence = None
             elif line[0] in "+-":
                 skipping = True  # if the sentence is wrong, its frames would only repeat the mistake
-                sentence = {"id": f"{path.name}:{number}", **_sentence(line, entity_labels)}
+                sentence = {"id": f"{path}:{number}", **_sentence(line, entity_labels)}
                 documents[-1].paragraphs[-1].append(sentence)
                 skipping = False
             elif not raw[0].isspace():
@@ -126,7 +129,7 @@ def _add_frame(line: str, sentence: Record | None) -> None:
     for part in filter(None, parts):
         key, phrase = (*part.split(maxsplit=1), "")[:2]
         role = f"ARGM-{key.upper()}" if key.upper() in MODIFIERS else key.upper()
-        if part.lower() in ("negated", "conditional"):
+        if part.lower() in STATUSES:
             frame["status"] = part.lower()
         elif role == "INSTRUMENT":
             frame["instrument"] = _locate(phrase, text, "the instrument")

@@ -1,0 +1,1 @@
+"""Runs of a pipeline over users' files."""

@@ -1,0 +1,18 @@
+"""The `domainlm` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import logging
+import sys
+
+from ..errors import DomainLMError
+from . import language_model, pipeline, project  # noqa: F401
+from .common import app
+
+
+def main() -> None:
+    logger = logging.getLogger("spacy_domainlm")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    try:
+        app(prog_name="domainlm")
+    except (DomainLMError, OSError) as error:
+        sys.exit(f"Error: {error}")

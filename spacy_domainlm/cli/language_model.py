@@ -1,0 +1,94 @@
+"""Commands that make and measure a language model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .common import AsJson, Encoding, Model, Seed, TextCol, app, show
+
+
+@app.command()
+def corpus(
+    inputs: Annotated[list[Path], typer.Argument(help="Text, Markdown, JSON Lines or CSV files, or folders of them.")],
+    corpus_dir: Path,
+    text_col: TextCol = "text",
+    encoding: Encoding = None,
+    heldout: Annotated[float, typer.Option(help="The share of the words to hold out.")] = 0.05,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Clean, deduplicate and split text."""
+    from ..pretraining.corpus import build_corpus
+
+    show(build_corpus(inputs, corpus_dir, text_col=text_col, encoding=encoding, heldout=heldout, seed=seed), as_json)
+
+
+@app.command()
+def pretrain(
+    corpus_dir: Path,
+    model_dir: Path,
+    recipe: Annotated[Path | None, typer.Option(help="A file of settings, which the flags override.")] = None,
+    base: Annotated[str | None, typer.Option(help="The model to start from: a hub name or a folder.")] = None,
+    strategy: Annotated[str | None, typer.Option(help="continue")] = None,
+    max_steps: Annotated[int | None, typer.Option(help="The budget in steps.")] = None,
+    epochs: Annotated[float | None, typer.Option(help="The budget in passes over the corpus.")] = None,
+    max_minutes: Annotated[float | None, typer.Option(help="The budget in minutes of training.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="Blocks in a step, over all processes.")] = None,
+    max_length: Annotated[int | None, typer.Option(help="Pieces in a block.")] = None,
+    learn_rate: Annotated[float | None, typer.Option(help="The peak learning rate.")] = None,
+    save_steps: Annotated[int | None, typer.Option(help="Steps between checkpoints.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Seed of the order, the masks and dropout.")] = None,
+    settings: Annotated[list[str] | None, typer.Option("--set", help="Any setting of a recipe, as NAME=VALUE.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train the language model. Run again, it resumes."""
+    from srsly import yaml_loads
+
+    from ..pretraining import run
+    from ..pretraining.recipe import Recipe
+
+    flags = {
+        "base": base,
+        "strategy": strategy,
+        "max_steps": max_steps,
+        "epochs": epochs,
+        "max_minutes": max_minutes,
+        "batch_size": batch_size,
+        "max_length": max_length,
+        "learn_rate": learn_rate,
+        "save_steps": save_steps,
+        "seed": seed,
+    }
+    flags |= {name: yaml_loads(value) for name, _, value in (setting.partition("=") for setting in settings or ())}  # type: ignore[misc]
+    report = run.pretrain(corpus_dir, model_dir, Recipe.load(recipe, **flags))
+    brief = {name: report[name] for name in ("steps", "epochs", "heldout_loss_before", "heldout_loss")}
+    show(report if as_json else brief, as_json)
+
+
+@app.command()
+def perplexity(
+    model: Model,
+    file: Path,
+    text_col: TextCol = "text",
+    encoding: Encoding = None,
+    sample: Annotated[int, typer.Option(min=0, help="Sentences for pseudo-perplexity; 0 takes all.")] = 50,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Measure loss, its exp, accuracy at masked pieces, and pseudo-perplexity."""
+    from ..evaluation.perplexity import perplexity
+
+    show(perplexity(model, file, text_col=text_col, encoding=encoding, sample=sample, seed=seed), as_json)
+
+
+@app.command()
+def probe(
+    model: Model,
+    file: Annotated[Path, typer.Argument(help="JSON Lines or CSV with `text`, which has a <mask>, and `answer`.")],
+    as_json: AsJson = False,
+) -> None:
+    """Measure where the model ranks the right word for a mask."""
+    from ..evaluation.probes import probe
+
+    show(probe(model, file), as_json)

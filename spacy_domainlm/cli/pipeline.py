@@ -1,0 +1,61 @@
+"""Commands that use a trained pipeline."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .common import AsJson, Encoding, Pipeline, TextCol, app, show
+
+
+@app.command()
+def annotate(
+    pipeline: Pipeline,
+    input: Annotated[Path, typer.Argument(help="A text, Markdown, JSON Lines or CSV file, or a folder of them.")],
+    output: Annotated[Path, typer.Argument(help="A .jsonl file.")],
+    text_col: TextCol = "text",
+    encoding: Encoding = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Annotate files: one line of JSON for each record, in order."""
+    from ..batch.annotate import annotate
+
+    count = annotate(pipeline, [input], output, text_col=text_col, encoding=encoding, overwrite=overwrite)
+    show({"records": count}, as_json)
+
+
+@app.command()
+def evaluate(
+    pipeline: Pipeline,
+    data: Annotated[Path, typer.Argument(help="Labelled docs: a .spacy file.")],
+    output: Annotated[Path | None, typer.Option(help="Also write the figures to this JSON file.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a pipeline on labelled sentences."""
+    from ..evaluation.pipeline import evaluate_pipeline
+    from ..files import write_json
+
+    results = evaluate_pipeline(pipeline, data)
+    if output:
+        write_json(output, results)
+    show(results, as_json)
+
+
+@app.command()
+def package(
+    pipeline: Pipeline,
+    packages_dir: Path,
+    name: Annotated[str, typer.Option(help="The package's name, after its language code.")] = "surgical_pipeline",
+    version: Annotated[str, typer.Option(help="The time of the build is added to it.")] = "0.1.0",
+    card: Annotated[Path | None, typer.Option(help="YAML with the facts for the model card.")] = None,
+    metrics: Annotated[Path | None, typer.Option(help="The output of `domainlm evaluate`.")] = None,
+    pretraining: Annotated[Path | None, typer.Option(help="The language model's pretraining.json.")] = None,
+) -> None:
+    """Write a pipeline's wheel, and this library's beside it."""
+    from ..project.package import package_pipeline
+
+    wheels = package_pipeline(
+        pipeline, packages_dir, name=name, version=version, card=card, metrics=metrics, pretraining=pretraining
+    )
+    print(*wheels, sep="\n")

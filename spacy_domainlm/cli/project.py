@@ -1,0 +1,76 @@
+"""Commands for a project folder and its labels."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..files import replacing, write_json
+from ..formats.labels import ENTITY_LABELS, LabelError
+from .common import AsJson, app, show
+
+Labels = Annotated[list[Path], typer.Argument(help=".labels or JSON Lines files, or folders of them.")]
+EntityLabels = Annotated[str, typer.Option(help="The entity labels that are allowed, with commas between.")]
+DEFAULT_LABELS = ",".join(ENTITY_LABELS)
+
+
+def _split(labels: str) -> list[str]:
+    return labels.upper().replace(",", " ").split()
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Write the workflow, configs and starter data into a new folder."""
+    from ..project.template import init_project
+
+    init_project(folder)
+    print(f"Wrote a project to {folder}. In that folder, run: weasel run all")
+
+
+@app.command()
+def check_labels(inputs: Labels, entity_labels: EntityLabels = DEFAULT_LABELS, as_json: AsJson = False) -> None:
+    """List every mistake in labelled files, or count what they hold."""
+    from ..formats.labelled import count_labels, read_labelled
+
+    try:
+        show(count_labels(read_labelled(inputs, _split(entity_labels))), as_json)
+    except LabelError as error:
+        sys.exit("\n".join(error.mistakes))
+
+
+@app.command()
+def convert(
+    inputs: Labels,
+    output_dir: Path,
+    dev: Annotated[float, typer.Option(help="The share of the documents to hold out.")] = 0.08,
+    entity_labels: EntityLabels = DEFAULT_LABELS,
+    as_json: AsJson = False,
+) -> None:
+    """Turn labelled files into train.spacy and dev.spacy."""
+    from ..project.convert import convert_labels
+
+    show(convert_labels(inputs, output_dir, dev=dev, entity_labels=_split(entity_labels)), as_json)
+
+
+@app.command(hidden=True)
+def settings(output: Path, pairs: list[str]) -> None:
+    """The workflow's first step: print and check its variables, given as NAME=VALUE."""
+    values = {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
+    show({"Settings in force": values}, as_json=False)
+    sys.stdout.flush()
+    from ..project.workflow import check_settings
+
+    check_settings(values)
+    write_json(output, values)
+
+
+@app.command(hidden=True)
+def summary(metrics: Path, pretraining: Path, packages_dir: Path, output: Path) -> None:
+    """The workflow's last step: print its scores and an example."""
+    from ..project.workflow import summarize
+
+    text = summarize(metrics, pretraining, packages_dir)
+    with replacing(output) as new:
+        new.write_text(text + "\n", encoding="utf-8")
+    print(text)

@@ -1,0 +1,51 @@
+"""A trained pipeline's scores on labelled docs, and a worked example of what it finds."""
+
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Corpus
+
+from ..formats.documents import find_files
+from ..pipeline import frames, steps
+from ..pipeline.loading import load_pipeline
+
+SCORES = {
+    "cats_macro_f": "Procedural macro F1",
+    "ents_f": "Entity F1",
+    "srl_predicate_r": "Predicate recall",
+    "srl_predicate_p": "Predicate precision",
+    "srl_sense_acc": "Sense accuracy",
+    "srl_argument_f": "Argument F1",
+    "steps_f": "Step F1",
+}
+EXAMPLE = "After the gallbladder was retracted, the cystic duct was clipped with a Hem-o-lok and divided."
+
+
+def evaluate_pipeline(pipeline: str | Path | Language, data: Path, example: str = EXAMPLE) -> dict[str, Any]:
+    """Score on a `.spacy` file, or a folder of them."""
+    find_files([data], [".spacy"])
+    nlp = load_pipeline(pipeline)
+    examples = list(Corpus(data)(nlp))
+    found = nlp.evaluate(examples)
+    return {
+        "docs": len(examples),
+        "scores": {name: round(found[name], 4) for name in SCORES if found.get(name) is not None},
+        "example": describe(nlp(example)),
+    }
+
+
+def describe(doc: Doc) -> list[str]:
+    """A doc's annotations as lines of text."""
+    lines = [doc.text]
+    lines += [f"  {label} {probability:.2f}" for label, probability in doc.cats.items() if probability >= 0.5]
+    lines += [f"  {entity.label_}: {entity.text}" for entity in doc.ents]
+    for frame in frames.get_frames(doc) if frames.KEY in doc.spans else ():
+        lines.append(f"  {frame.roleset}: " + " ".join(f"[{a.label_} {a.text}]" for a in frame.arguments))
+    for step in steps.get_steps(doc) if steps.KEY in doc.spans else ():
+        parts = [f"{name}: {part.text}" for name in steps.PARTS if (part := getattr(step, name))]
+        lines.append(f"  Step {step.order}: " + " | ".join([step.action.text, *parts, step.status]))
+    if doc.has_extension("masked_lm_fingerprint") and doc._.masked_lm_fingerprint and doc._.pseudo_perplexity:
+        lines.append(f"  Pseudo-perplexity {doc._.pseudo_perplexity:.2f}")
+    return lines

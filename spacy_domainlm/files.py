@@ -1,0 +1,50 @@
+"""Write results whole or not at all, so that a failure leaves the earlier ones as they were."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .errors import DomainLMError
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A path beside `target` to write a file or a folder to. It takes the place of `target` if the block succeeds."""
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    new, old = (target.with_name(f".{target.name}.{suffix}") for suffix in ("new", "old"))
+    _remove(new)
+    try:
+        yield new
+        if new.is_dir() and target.exists():
+            _remove(old)
+            target.rename(old)
+        new.replace(target)
+        _remove(old)
+    finally:
+        _remove(new)
+
+
+def check_replaceable(folder: Path, marker: str) -> None:
+    """Refuse to replace anything but an empty folder, or one that the same command wrote, which has `marker`."""
+    if folder.is_file() or (folder.is_dir() and any(folder.iterdir()) and not (folder / marker).is_file()):
+        raise DomainLMError(f"{folder} exists and was not written by this command (no {marker}): name a new folder.")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def write_json(path: Path, data: Any) -> None:
+    with replacing(path) as new:
+        new.write_text(json.dumps(data, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,69 @@
+"""One way in for all formats: files and folders become documents, and tables become rows."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import DomainLMError
+from .columns import Row
+from .delimited import read_delimited
+from .jsonl import read_jsonl
+from .labels import parse_labels
+from .markdown import markdown_to_text
+from .text import read_text
+
+TABLES = {".jsonl": read_jsonl, ".ndjson": read_jsonl, ".csv": read_delimited, ".tsv": read_delimited}
+TEXTS: dict[str, Callable[[str, Path], Iterable[str]]] = {
+    ".txt": lambda content, _: [content],
+    ".md": lambda content, _: [markdown_to_text(content)],
+    ".markdown": lambda content, _: [markdown_to_text(content)],
+    ".labels": lambda content, path: [document.text for document in parse_labels(content, path, None)],
+}
+
+
+@dataclass(frozen=True)
+class Document:
+    id: object  # the record's own `id`, or else its file and position
+    text: str
+
+
+def find_files(inputs: Iterable[Path], suffixes: Collection[str] = (*TEXTS, *TABLES)) -> list[Path]:
+    """The files named, and those in the folders named that have one of `suffixes` and are not hidden."""
+    files, kinds = [], ", ".join(suffixes)
+    for path in map(Path, inputs):
+        if path.is_dir():
+            inside = (p for p in sorted(path.rglob("*")) if p.suffix.lower() in suffixes and p.is_file())
+            found = [p for p in inside if not any(part.startswith((".", "~$")) for part in p.relative_to(path).parts)]
+            if not found:
+                raise DomainLMError(f"The folder {path} is empty of files that can be read ({kinds}).")
+            files += found
+        elif not path.exists():
+            raise DomainLMError(f"There is no file or folder {path}.")
+        elif path.suffix.lower() not in suffixes:
+            raise DomainLMError(f"{path} is not a kind of file that can be read here ({kinds}).")
+        else:
+            files.append(path)
+    return files
+
+
+def read_rows(
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), encoding: str | None = None
+) -> Iterator[tuple[str, dict[str, object]]]:
+    """Each row's place, as `file:line`, and its values, from a table or a folder of tables."""
+    for file in find_files([path], TABLES):
+        rows: Iterator[Row] = TABLES[file.suffix.lower()](file, required, optional, encoding)
+        yield from ((f"{file}:{number}", row) for number, row in rows)
+
+
+def read_documents(inputs: Iterable[Path], text_col: str = "text", encoding: str | None = None) -> Iterator[Document]:
+    """A document for each text file, and for each row of a table."""
+    for path in find_files(inputs):
+        if path.suffix.lower() in TEXTS:
+            for number, text in enumerate(TEXTS[path.suffix.lower()](read_text(path, encoding), path), 1):
+                yield Document(f"{path}:{number}", text)
+            continue
+        for place, row in read_rows(path, [text_col], ["id"], encoding):
+            value = row[text_col]
+            if not isinstance(value, str | None):
+                raise DomainLMError(f"{place}: {text_col!r} holds a {type(value).__name__}, not text.")
+            yield Document(row.get("id", place), value or "")

@@ -1,0 +1,1 @@
+"""Architectures, windows, decoding and masked scoring. Nothing here sets annotations."""

@@ -1,0 +1,55 @@
+"""Spans as BIO tags: the loss, which allows for unknown tags, and decoding, which gives only valid spans.
+
+Tag 0 is O; label `n` has B at `2n + 1` and I at `2n + 2`.
+"""
+
+from collections.abc import Iterable
+
+import numpy
+from numpy.typing import NDArray
+from scipy.special import log_softmax
+
+UNKNOWN = -1
+IMPOSSIBLE = -1e9
+
+
+def encode(length: int, spans: Iterable[tuple[int, int, int]]) -> NDArray:
+    """Tags for (start, end, label) spans. A span whose label is UNKNOWN makes its tokens unknown."""
+    tags = numpy.zeros(length, dtype="i")
+    for start, end, label in spans:
+        tags[start:end] = UNKNOWN if label == UNKNOWN else 2 * label + 2
+        if label != UNKNOWN:
+            tags[start] -= 1
+    return tags
+
+
+def cross_entropy(scores: NDArray, truths: NDArray) -> tuple[float, NDArray]:
+    """The summed loss and its gradient, over the rows whose truth is known."""
+    known = numpy.flatnonzero(truths != UNKNOWN)
+    log_probs = log_softmax(scores, axis=1)
+    gradient = numpy.exp(log_probs) * (truths != UNKNOWN)[:, None]
+    gradient[known, truths[known]] -= 1
+    return float(-log_probs[known, truths[known]].sum()), gradient
+
+
+def decode(scores: NDArray, outside: Iterable[int] = ()) -> list[tuple[int, int, int]]:
+    """The best (start, end, label) spans, by Viterbi. The tokens in `outside` belong to none."""
+    scores = scores.copy()
+    scores[list(outside), 1:] = IMPOSSIBLE
+    insides = numpy.arange(2, scores.shape[1], 2)
+    best = numpy.full(scores.shape[1], IMPOSSIBLE)
+    best[0] = 0.0
+    came_from = numpy.empty(scores.shape, dtype="i")
+    for i, row in enumerate(scores):
+        came_from[i] = best.argmax()
+        came_from[i, insides] = insides - (best[insides - 1] >= best[insides])
+        best = best[came_from[i]] + row
+    spans = []
+    tag, end = int(best.argmax()), len(scores)
+    for i in reversed(range(len(scores))):
+        if tag % 2:
+            spans.append((i, end, tag // 2))
+        if tag % 2 or not tag:
+            end = i
+        tag = int(came_from[i, tag])
+    return spans[::-1]

@@ -1,0 +1,85 @@
+"""Load Hugging Face checkpoints quietly, and refuse those that would give random results."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, AutoTokenizer
+from transformers.utils import logging
+
+from ..errors import DomainLMError
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Silence Transformers' load reports and bars. The loaders here check what those would say."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def from_pretrained(auto_class: Any, name: str | Path, **settings: Any) -> Any:
+    """`auto_class.from_pretrained`, running no code from the hub and failing in one line."""
+    try:
+        with quiet():
+            return auto_class.from_pretrained(str(name), trust_remote_code=False, **settings)
+    except (OSError, ValueError) as error:
+        if Path(name).is_dir() or not isinstance(error, OSError):
+            reason = str(error).strip().splitlines()[0]
+        else:
+            reason = "it is no folder here, and no model that the Hugging Face hub or its cache gave us"
+        raise DomainLMError(f"Cannot load the model '{name}': {reason}") from error
+
+
+def load_config(name: str | Path) -> Any:
+    return from_pretrained(AutoConfig, name)
+
+
+def load_tokenizer(name: str | Path) -> Any:
+    load_config(name)
+    tokenizer = from_pretrained(AutoTokenizer, name)
+    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise DomainLMError(f"The model '{name}' has no tokenizer that gives offsets: its tokenizer.json is missing.")
+    return tokenizer
+
+
+def load_encoder(name: str | Path) -> Any:
+    """The encoder without any head, in fp32."""
+    model, report = from_pretrained(AutoModel, name, output_loading_info=True, dtype=torch.float32)
+    for key in sorted(report["missing_keys"]):
+        if not key.startswith("pooler."):
+            raise DomainLMError(f"The model '{name}' is incomplete: it has no weights for {key}.")
+        model.get_parameter(key).data.zero_()  # unused, but saved: keep it the same in every build
+    return model
+
+
+def load_masked_lm(name: str | Path, **settings: Any) -> Any:
+    """The encoder with its masked-LM head, in fp32."""
+    refusal = f"The model '{name}' has no masked-LM head, so it cannot score or fill in text."
+    if type(load_config(name)) not in AutoModelForMaskedLM._model_mapping:
+        raise DomainLMError(refusal)
+    model, report = from_pretrained(
+        AutoModelForMaskedLM, name, output_loading_info=True, dtype=torch.float32, **settings
+    )
+    if report["missing_keys"]:
+        raise DomainLMError(refusal)
+    return model
+
+
+def fingerprint(*modules: torch.nn.Module) -> str:
+    """A digest of the modules' weights. The pooler, which nothing here uses, does not count."""
+    digest = hashlib.sha256()
+    for module in modules:
+        for name, weights in sorted(module.named_parameters()):
+            if not name.startswith("pooler."):
+                digest.update(weights.detach().cpu().contiguous().numpy().data)
+    return digest.hexdigest()[:16]

@@ -1,0 +1,175 @@
+"""The architecture of the shared `transformer`: each sentence is encoded once, on its own."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy
+import torch
+from spacy import registry
+from spacy.tokens import Doc, Span
+from spacy_transformers import FullTransformerBatch, TransformerData, TransformerModel
+from spacy_transformers.data_classes import HFObjects, WordpieceBatch
+from thinc.api import Model, get_torch_default_device, torch2xp, xp2torch
+from thinc.types import Ragged
+from transformers.utils.generic import ModelOutput
+
+from ..errors import DomainLMError
+from .checkpoints import load_encoder, load_tokenizer
+from .runtime import has_fast_bf16, survive_forks
+from .windows import Windower, batches_by_length
+
+Window = tuple[int, ...]
+
+
+@registry.architectures("domainlm.SentenceEncoder.v1")
+def build_sentence_encoder(name: str, layers: int = 6, batch_pieces: int = 1024, learn_rate_scale: float = 0.015) -> Model:
+    """A model for spacy-transformers' `transformer`. A piece's vector is the mean of the top `layers` layers.
+
+    When it is fine-tuned, the encoder learns at `learn_rate_scale` times the optimizer's rate.
+    """
+    if layers < 1:
+        raise DomainLMError(f"The encoder's `layers` is {layers}; it must be 1 or more.")
+    return SentenceEncoder(name, layers, batch_pieces, learn_rate_scale)
+
+
+def sentences_of(docs: Sequence[Doc]) -> list[list[Span]]:
+    if not all(doc.has_annotation("SENT_START") for doc in docs):
+        raise DomainLMError(
+            "The text has no sentence boundaries. Put 'domainlm_sentencizer', or any other sentence splitter, "
+            "first in the pipeline (and, for training, in annotating_components)."
+        )
+    return [list(doc.sents) for doc in docs]
+
+
+def load_hf_objects(name: str) -> HFObjects:
+    """An encoder and its tokenizer, in the container that spacy-transformers saves."""
+    tokenizer, encoder = load_tokenizer(name), load_encoder(name)
+    encoder.config.name_or_path = ""
+    vocab_file = getattr(tokenizer, "vocab_file", None)
+    contents = Path(vocab_file).read_bytes() if vocab_file and Path(vocab_file).is_file() else b""
+    return HFObjects(tokenizer, encoder.to(get_torch_default_device()), contents)
+
+
+@dataclass
+class FeatureCache:
+    """A frozen encoder's output by window, so that training computes it once for all epochs."""
+
+    max_bytes: int
+    used_bytes: int = 0
+    features: dict[Window, torch.Tensor] = field(default_factory=dict)
+
+    def add(self, window: Window, features: torch.Tensor) -> None:
+        if self.used_bytes + 2 * features.numel() <= self.max_bytes:
+            self.features[window] = features.to("cpu", torch.float16)
+            self.used_bytes += 2 * features.numel()
+
+
+class SentenceEncoder(TransformerModel):
+    """Stores its weights as spacy-transformers does, but cuts and batches the text in its own way.
+
+    A doc's `trf_data` has one row, with the pieces of all its windows and no padding.
+    """
+
+    def __init__(self, name: str, layers: int, batch_pieces: int, learn_rate_scale: float) -> None:
+        super().__init__(name, sentences_of, {}, {}, False, {})
+        self._func = _forward
+        self.init = _init
+        self.attrs["name"] = ""  # attrs are saved, and a folder's name may say whose machine it was
+        self.source = name
+        self.top_layers = layers
+        self.batch_pieces = batch_pieces
+        self.learn_rate_scale = learn_rate_scale
+        self.cache: FeatureCache | None = None
+
+    def finish_update(self, optimizer: Any) -> None:
+        scaled: Any = partial(optimizer, lr_scale=self.learn_rate_scale)
+        super().finish_update(scaled)
+
+    def copy(self) -> "SentenceEncoder":
+        raise DomainLMError("The sentence encoder is shared, not copied: source 'transformer' along with the heads.")
+
+    def encode(self, windows: list[Window], windower: Windower, is_train: bool) -> list[torch.Tensor]:
+        """One matrix for each window. A window that occurs twice is encoded once."""
+        module = self.transformer
+        cache = None if is_train else self.cache
+        known = cache.features if cache else {}
+        found = {window: known[window].to(module.device) for window in windows if window in known}
+        todo = [window for window in dict.fromkeys(windows) if window not in found]
+        if todo:
+            survive_forks()
+            module.train(is_train)
+            rough = cache is not None and has_fast_bf16(module.device)  # dropout in the heads is far noisier
+            with torch.set_grad_enabled(is_train), torch.autocast(module.device.type, torch.bfloat16, rough):
+                for batch in batches_by_length([len(window) for window in todo], self.batch_pieces):
+                    rows = [todo[i] for i in batch]
+                    states = module(**windower.pad(rows, module.device), output_hidden_states=True).hidden_states
+                    mixed = torch.stack(states[1:][-self.top_layers :]).float().mean(0)
+                    for window, features in zip(rows, mixed, strict=True):
+                        found[window] = features[: len(window)]
+                        if cache:
+                            cache.add(window, found[window])
+        return [found[window] for window in windows]
+
+
+class _Batch(FullTransformerBatch):
+    def unsplit_by_doc(self, arrays: list[list[Any]]) -> Any:
+        return torch.cat([xp2torch(tensors[0][0]) for tensors in arrays])
+
+
+def _init(model: SentenceEncoder, X: Any = None, Y: Any = None) -> None:
+    if model.transformer is None:
+        model.attrs["set_transformer"](model, load_hf_objects(model.source))
+
+
+def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[FullTransformerBatch, Callable]:
+    if model.transformer is None:
+        raise DomainLMError("The transformer has no weights yet: call nlp.initialize(), or load a trained pipeline.")
+    windower = Windower(model.tokenizer, model.transformer)
+    spans = sentences_of(docs)
+    layouts = [_lay_out(doc, sentences, windower) for doc, sentences in zip(docs, spans, strict=True)]
+    features = model.encode([window for windows, _ in layouts for window in windows], windower, is_train)
+    outputs, doc_data = [], []
+    limits = pairwise(accumulate((len(windows) for windows, _ in layouts), initial=0))
+    for doc, (windows, align), (start, end) in zip(docs, layouts, limits, strict=True):
+        if len(doc):
+            outputs.append(torch.cat(features[start:end]).float())
+            doc_data.append(_doc_data(model, windows, align, outputs[-1]))
+        else:
+            doc_data.append(TransformerData.empty())
+
+    def backprop(d_outputs: torch.Tensor) -> list[Doc]:
+        torch.cat(outputs).backward(d_outputs)
+        return docs
+
+    empty = TransformerData.empty()
+    return _Batch(spans, empty.wordpieces, empty.model_output, empty.align, doc_data), backprop
+
+
+def _lay_out(doc: Doc, sentences: list[Span], windower: Windower) -> tuple[list[Window], Ragged]:
+    """The doc's windows, and for each token its rows in their concatenation."""
+    windows: list[Window] = []
+    rows: list[list[int]] = [[] for _ in range(len(doc))]
+    offset = 0
+    for pieces, owners in windower.align(sentences):
+        for stretch in windower.windows(pieces):
+            windows.append(tuple(windower.wrap(pieces.ids[stretch])))
+            for row, tokens in enumerate(owners[stretch], offset + len(windower.prefix)):
+                for token in tokens:
+                    rows[token].append(row)
+            offset += len(windows[-1])
+    if len(doc) and not windows:  # only white space: listeners still need a row for each token
+        windows.append(tuple(windower.wrap([])))
+        rows = [[0] for _ in rows]
+    flat: Any = numpy.array([row for token_rows in rows for row in token_rows], dtype="i")
+    return windows, Ragged(flat, numpy.array([len(token_rows) for token_rows in rows], dtype="i"))  # type: ignore[arg-type]
+
+
+def _doc_data(model: SentenceEncoder, windows: list[Window], align: Ragged, output: torch.Tensor) -> TransformerData:
+    ids: Any = numpy.array([[piece for window in windows for piece in window]])
+    strings = [model.tokenizer.convert_ids_to_tokens(ids[0].tolist())]
+    pieces = WordpieceBatch(strings, ids, numpy.ones(ids.shape, dtype="f"), [ids.size], None)  # type: ignore[arg-type]
+    return TransformerData(pieces, ModelOutput(last_hidden_state=torch2xp(output[None])), align)

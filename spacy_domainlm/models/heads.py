@@ -1,0 +1,105 @@
+"""Thinc architectures that join a `tok2vec` layer, usually a listener, to one of the networks."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy
+import safetensors.torch
+import srsly
+import torch
+from spacy import registry
+from spacy.tokens import Doc
+from thinc.api import Model, PyTorchShim, get_torch_default_device, torch2xp, xp2torch
+
+from ..errors import DomainLMError
+from .networks import Classifier, RoleLabeller, Tagger
+from .runtime import survive_forks
+
+
+@registry.architectures("domainlm.Classifier.v1")
+def build_classifier(tok2vec: Model, width: int = 128, depth: int = 1, dropout: float = 0.2) -> Model:
+    """Takes docs and their sentences; gives a row of scores for each sentence."""
+    return _head(Classifier, tok2vec, width, depth, dropout)
+
+
+@registry.architectures("domainlm.Tagger.v1")
+def build_tagger(tok2vec: Model, width: int = 256, depth: int = 1, dropout: float = 0.2) -> Model:
+    """Takes docs and their sentences; gives a row of scores for each token of each sentence."""
+    return _head(Tagger, tok2vec, width, depth, dropout)
+
+
+@registry.architectures("domainlm.RoleLabeller.v1")
+def build_role_labeller(tok2vec: Model, width: int = 256, depth: int = 2, dropout: float = 0.2) -> Model:
+    """Takes docs, their sentences and predicates; gives verb scores and, if there are predicates, role scores."""
+    return _head(RoleLabeller, tok2vec, width, depth, dropout)
+
+
+def _head(network: type[torch.nn.Module], tok2vec: Model, width: int, depth: int, dropout: float) -> Model:
+    if width < 2 or width % 2 or depth < 1 or not 0 <= dropout < 1:
+        raise DomainLMError(
+            f"A head has width {width}, depth {depth} and dropout {dropout}; "
+            "it needs an even width, a depth of 1 or more and a dropout from 0 to below 1."
+        )
+    shim = _NetworkShim(partial(network, width=width, depth=depth, dropout=dropout))
+    return Model(network.__name__, _forward, layers=[tok2vec], refs={"tok2vec": tok2vec}, shims=[shim])
+
+
+def initialize_head(model: Model, docs: list[Doc], **sizes: int) -> None:
+    """Give the head new random weights. `sizes` are the network's, apart from that of its input."""
+    tok2vec = model.get_ref("tok2vec")
+    listener = next((node for node in tok2vec.walk() if hasattr(node, "upstream_name")), None)
+    if listener is None:
+        tok2vec.initialize(X=docs)
+    elif not listener.has_dim("nO"):
+        raise DomainLMError(
+            "A head needs an initialised 'transformer' before it in the pipeline. "
+            "If that is frozen, set [initialize.before_init] to domainlm.frozen_encoder.v1."
+        )
+    shim: Any = model.shims[0]
+    shim.build({"n_inputs": (listener or tok2vec).get_dim("nO"), **sizes})
+
+
+def is_initialized(model: Model) -> bool:
+    return bool(model.shims[0].cfg)
+
+
+class _NetworkShim(PyTorchShim):
+    """A network that is built once its sizes are known, and saved as safetensors rather than as a pickle."""
+
+    def __init__(self, factory: Callable[..., torch.nn.Module]) -> None:
+        super().__init__(torch.nn.Module())
+        self.factory = factory
+
+    def build(self, sizes: dict[str, int]) -> None:
+        self.cfg = sizes
+        self._model = self.factory(**sizes).to(get_torch_default_device())
+
+    def to_bytes(self) -> bytes:
+        return srsly.msgpack_dumps({"sizes": self.cfg, "state": safetensors.torch.save(self._model.state_dict())})
+
+    def from_bytes(self, bytes_data: bytes) -> "_NetworkShim":
+        message: Any = srsly.msgpack_loads(bytes_data)
+        if message["sizes"]:
+            self.build(message["sizes"])
+            self._model.load_state_dict(safetensors.torch.load(message["state"]))
+        return self
+
+
+def _forward(model: Model, inputs: tuple[Any, ...], is_train: bool) -> tuple[list[Any], Callable]:
+    docs, *arguments = inputs
+    tok2vec, network = model.get_ref("tok2vec"), model.shims[0]._model
+    per_doc, backprop_tok2vec = tok2vec(docs, is_train)
+    vectors = xp2torch(model.ops.xp.concatenate([array for array in per_doc if len(array)]))
+    vectors.requires_grad_(is_train and not any(node.attrs.get("grad_factor") == 0 for node in tok2vec.walk()))
+    survive_forks()
+    with torch.set_grad_enabled(is_train):
+        outputs = network.train(is_train)(vectors, *arguments)
+
+    def backprop(d_outputs: Sequence[Any]) -> None:
+        torch.autograd.backward(outputs, [xp2torch(model.ops.asarray(d)) for d in d_outputs])
+        if vectors.grad is not None:
+            ends = numpy.cumsum([len(doc) for doc in docs])[:-1].tolist()
+            backprop_tok2vec(list(model.ops.xp.split(torch2xp(vectors.grad), ends)))
+
+    return [output.detach().cpu().numpy() for output in outputs], backprop

@@ -1,0 +1,158 @@
+"""Sentence boundaries in clinical text, found on characters so that they suit any tokenizer."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What the splitter knows of a language. All entries are in lower case, without a final full stop."""
+
+    titles: frozenset[str]  # never end a sentence
+    references: frozenset[str]  # do not end one before a number
+    abbreviations: frozenset[str]  # end one only before a capital
+    openers: frozenset[str]  # with a capital, these start a sentence rather than a name
+    connectives: frozenset[str]  # a line that ends in one goes on
+
+
+ENGLISH = Conventions(
+    titles=_words("dr drs mr mrs prof st vs cf e.g i.e viz approx"),
+    references=_words("no nos fig figs ref vol p pp ch chap tab ca al"),
+    abbreviations=_words(
+        "cm mm ml cc mg mcg kg g gm lb lbs oz in ft fr hr hrs min sec wk wks mo yr yrs etc al inc ltd co jr sr ms"
+        " pt pts dept abd lat ant inf sup rt lt bilat tab tabs sp spp staph strep deg gr"
+    ),
+    openers=_words(
+        "the a an this that these those there it he she we they his her our no all both after once when if then"
+        " next in on at with using patient pt"
+    ),
+    connectives=_words("the a an and or of to in on at by for from with into was were is are using"),
+)
+
+_CHUNK = re.compile(r"\S+")
+# Sentences that an export has glued together: "closed.The", "None.,FINDINGS:".
+_GLUE = re.compile(r"(?<=[a-z]{3}[.?!])(?=[A-Z][a-z])|(?<=[\w)][.:],)(?=[A-Z]|\d\.$)")
+_LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
+_ENDING = re.compile(r"[(\[\"'“‘]*(.*?)([.?!…]+)[)\]\"'”’*_]*")
+_MARKER = re.compile(r"\(?\d{1,2}(\.\d{1,2})*[.)]|\(?[a-zA-Z]\)|[A-Ha-h]\.|[IVX]{1,4}\.|[-*•·–]|#{1,6}")
+_DOTTED = re.compile(r"([^\W\d_]{1,2}\.)+[^\W\d_]")
+_LABEL = re.compile(r"[^\W\d_][^\n\r.:,;]{0,50}:(?!\d)")
+_RUN_ON_WORDS = 100
+_LONGEST_WORD = 200
+_NARROWEST_WRAP = 28
+
+
+def sentence_bounds(text: str, conventions: Conventions = ENGLISH) -> list[tuple[int, int]]:
+    """The start and end offset of each sentence. Together they cover every character but white space."""
+    chunks = list(_chunks(text))
+    if not chunks:
+        return []
+    words = [text[start:end] for start, end in chunks]
+    breaks = [1] + [len(_LINE_BREAK.findall(text, end, start)) for (_, end), (start, _) in pairwise(chunks)]
+    full = _full_lines(chunks, breaks)
+    bounds, first = [], 0
+    for i in range(1, len(words)):
+        previous, word, length = words[i - 1], words[i], i - first
+        opener = word[0].isupper() and word.lower().rstrip(",") in conventions.openers
+        if breaks[i] > 1 or len(previous) > _LONGEST_WORD or (chunks[i - 1][1] == chunks[i][0]):
+            starts = True
+        elif length == 1 and _MARKER.fullmatch(previous):
+            starts = False
+        elif _ends_sentence(previous, word, opener, conventions):
+            starts = True
+        elif previous.endswith(":") and length <= 10 and _is_capitals(words[first:i]):
+            starts = True
+        elif breaks[i]:
+            starts = previous.lower() not in conventions.connectives and _starts_line(
+                previous, word, opener, i - 1 in full, _LABEL.match(text, chunks[i][0]) is not None
+            )
+        else:
+            starts = opener and length > _RUN_ON_WORDS
+        if starts:
+            bounds.append((chunks[first][0], chunks[i - 1][1]))
+            first = i
+    return [*bounds, (chunks[first][0], chunks[-1][1])]
+
+
+def split_sentences(text: str, conventions: Conventions = ENGLISH) -> list[str]:
+    """The sentences of `text`, each in its plain spelling and on one line."""
+    sentences = (" ".join(plain(text[start:end]).split()) for start, end in sentence_bounds(text, conventions))
+    return [sentence for sentence in sentences if sentence]
+
+
+def split_paragraphs(text: str) -> list[str]:
+    return [paragraph.strip() for paragraph in re.split(r"\n\s*\n", text) if paragraph.strip()]
+
+
+_INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\u2060\ufeff"))
+
+
+def plain(text: str) -> str:
+    """The spelling that models see: accents composed, soft hyphens and zero-width spaces gone."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+
+
+def _chunks(text: str) -> Iterator[tuple[int, int]]:
+    for match in _CHUNK.finditer(text):
+        glued = (match.start() + glue.start() for glue in _GLUE.finditer(match[0]))
+        yield from pairwise([match.start(), *glued, match.end()])
+
+
+def _full_lines(chunks: list[tuple[int, int]], breaks: list[int]) -> set[int]:
+    """The last chunks of the lines that were wrapped: on them, the next word would not have fitted."""
+    full: set[int] = set()
+    paragraph: list[tuple[int, int]] = []
+    starts = [i for i, count in enumerate(breaks) if count]
+    for first, after in pairwise([*starts, len(chunks)]):
+        paragraph.append((after, chunks[after - 1][1] - chunks[first][0]))
+        if after == len(chunks) or breaks[after] > 1:
+            width = max(length for _, length in paragraph)
+            for following, length in paragraph[:-1]:
+                needed = length + 1 + chunks[following][1] - chunks[following][0]
+                if needed >= max(0.9 * width, _NARROWEST_WRAP):
+                    full.add(following - 1)
+            paragraph = []
+    return full
+
+
+def _ends_sentence(previous: str, word: str, opener: bool, conventions: Conventions) -> bool:
+    ending = _ENDING.fullmatch(previous) if previous[-1] in ".?!…)]\"'”’*_" else None
+    if not ending:
+        return False
+    stem, mark = ending[1].lower(), ending[2]
+    capital = word.lstrip("([\"'“‘")[:1].isupper()
+    numbered = bool(_MARKER.fullmatch(word))
+    if mark != "." or not previous.endswith("."):
+        return capital or numbered
+    if stem in conventions.titles:
+        return False
+    if stem in conventions.references and word.lstrip("#(")[:1].isdigit():
+        return False
+    if len(stem) == 1 and stem.isalpha():
+        return opener or numbered or (len(word) > 3 and word.isupper()) or (capital and ending[1].islower())
+    if stem in conventions.abbreviations or _DOTTED.fullmatch(stem):
+        return capital or numbered
+    return True
+
+
+def _is_capitals(words: list[str]) -> bool:
+    heading = "".join(words)
+    return heading.isupper() and sum(map(str.isalpha, heading)) > 2
+
+
+def _starts_line(previous: str, word: str, opener: bool, wrapped: bool, labelled: bool) -> bool:
+    """Whether a single line break, with no full stop before it, also breaks the sentence."""
+    if _MARKER.fullmatch(word):
+        return True
+    if previous[-1] in ",-(":
+        return False
+    if wrapped:
+        return opener or (labelled and word[0].isupper())
+    return labelled or previous.endswith(":") or not word[0].islower()

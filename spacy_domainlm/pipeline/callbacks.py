@@ -1,0 +1,42 @@
+"""The callback that lets `spacy train` train heads on a frozen encoder."""
+
+from collections.abc import Callable
+
+from spacy import registry
+from spacy.language import Language
+from spacy.util import minibatch, resolve_dot_names
+from tqdm import tqdm
+
+from ..models.encoder import FeatureCache, SentenceEncoder
+from ..models.runtime import reuse_memory
+
+
+@registry.callbacks("domainlm.frozen_encoder.v1")
+def create_frozen_encoder(component: str = "transformer", cache_megabytes: int = 2000) -> Callable[[Language], None]:
+    """For `[initialize.before_init]`: load the frozen encoder, and encode the corpora once for all epochs."""
+
+    def prepare(nlp: Language) -> None:
+        transformer = nlp.get_pipe(component)
+        model = transformer.model  # type: ignore[attr-defined]
+        model.initialize()
+        for _, pipe in nlp.components:
+            transformer.find_listeners(pipe)  # type: ignore[attr-defined]
+        config = nlp.config.interpolate()
+        frozen = component in config["training"]["frozen_components"]
+        # A saved pipeline keeps this callback but not its corpora, and may be initialised again.
+        if not (frozen and cache_megabytes and config["paths"].get("train") and isinstance(model, SentenceEncoder)):
+            return
+        reuse_memory()
+        model.cache = FeatureCache(cache_megabytes * 2**20)
+        corpora = resolve_dot_names(config, [config["training"][name] for name in ("train_corpus", "dev_corpus")])
+        docs = sorted((example.predicted for corpus in corpora for example in corpus(nlp)), key=len)
+        with tqdm(total=sum(map(len, docs)), desc="Encoding", unit=" tokens", mininterval=2) as progress:
+            for batch in minibatch(docs, 256):
+                for _, pipe in nlp.components[: nlp.component_names.index(component)]:
+                    batch = [pipe(doc) for doc in batch]
+                model.predict(batch)
+                progress.update(sum(map(len, batch)))
+                if model.cache.used_bytes > 0.99 * model.cache.max_bytes:
+                    break
+
+    return prepare

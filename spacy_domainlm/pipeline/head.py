@@ -1,0 +1,181 @@
+"""What the trainable components share: sentences as rows of a batch, labels, and the training step."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, islice
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc, Span
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer
+
+from ..errors import DomainLMError
+from ..models.encoder import sentences_of
+from ..models.heads import initialize_head, is_initialized
+from ..models.windows import visible_tokens
+
+
+def listener_config(architecture: str) -> dict[str, Any]:
+    """A factory's default model: `architecture`, listening to the pipeline's transformer."""
+    listener = {
+        "@architectures": "spacy-transformers.TransformerListener.v1",
+        "pooling": {"@layers": "reduce_mean.v1"},
+        "grad_factor": 1.0,
+    }
+    return {"@architectures": architecture, "tok2vec": listener}
+
+
+@dataclass
+class Sentence:
+    """A sentence of a batch, without its white space."""
+
+    doc_index: int
+    span: Span
+    tokens: list[int]  # indices in the doc
+    first_row: int  # in the concatenation of the batch's sentences
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.first_row, self.first_row + len(self.tokens))
+
+    def to_span(self, start: int, end: int, label: str) -> Span:
+        """The span for positions `start` to `end` of `tokens`."""
+        return Span(self.span.doc, self.tokens[start], self.tokens[end - 1] + 1, label)
+
+    def positions(self, start_char: int, end_char: int) -> tuple[int, int, bool]:
+        """The positions in `tokens` that some characters touch, and whether they match them exactly."""
+        doc = self.span.doc
+        start = bisect_left(self.tokens, start_char + 1, key=lambda i: doc[i].idx + len(doc[i]))
+        end = bisect_left(self.tokens, end_char, key=lambda i: doc[i].idx)
+        if start >= end:
+            return start, start, False
+        last = doc[self.tokens[end - 1]]
+        return start, end, (doc[self.tokens[start]].idx, last.idx + len(last)) == (start_char, end_char)
+
+
+class Batch:
+    """Docs, and those of their sentences that have any text."""
+
+    def __init__(self, docs: Iterable[Doc]) -> None:
+        self.docs = list(docs)
+        self.sentences: list[Sentence] = []
+        row = 0
+        for doc_index, spans in enumerate(sentences_of(self.docs)):
+            for span in spans:
+                if tokens := [token.i for token in visible_tokens(span)]:
+                    self.sentences.append(Sentence(doc_index, span, tokens, row))
+                    row += len(tokens)
+
+    def inputs(self, *extra: Any) -> tuple[Any, ...]:
+        """What a head's model takes: the docs, and each sentence's rows among all their tokens."""
+        offsets = list(accumulate(map(len, self.docs), initial=0))
+        return self.docs, [[offsets[s.doc_index] + i for i in s.tokens] for s in self.sentences], *extra
+
+
+def gold_offsets(example: Example, span: Span) -> tuple[int, int]:
+    """A reference span's offsets in the predicted doc, whose white space may differ."""
+    if example.reference[-1].idx == example.predicted[-1].idx and example.text == example.predicted.text:
+        return span.start_char, span.end_char
+    aligned = numpy.concatenate([example.alignment.y2x[token.i] for token in span])
+    found = example.predicted[int(aligned.min()) : int(aligned.max()) + 1] if len(aligned) else span
+    return found.start_char, found.end_char
+
+
+class Head(TrainablePipe):
+    """A component whose model scores the sentences of a batch."""
+
+    def __init__(self, vocab: Vocab, model: Model, name: str, scorer: Callable | None, **cfg: Any) -> None:
+        self.vocab = vocab
+        self.model = model
+        self.name = name
+        self.scorer = scorer
+        self.cfg = {"labels": [], **cfg}
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.cfg["labels"])
+
+    def add_label(self, label: str) -> int:
+        if label in self.labels:
+            return 0
+        if is_initialized(self.model):
+            raise DomainLMError(f"'{self.name}' is trained and cannot take the new label {label!r}: train a new one.")
+        self.cfg["labels"].append(label)
+        return 1
+
+    def label_index(self, label: str) -> int:
+        if label not in self.cfg["labels"]:
+            raise DomainLMError(f"'{self.name}' has no label {label!r}; it has {', '.join(self.labels)}.")
+        return self.cfg["labels"].index(label)
+
+    def read_labels(self, references: Iterable[Doc]) -> Iterable[str]:
+        """The labels that the training docs use."""
+        raise NotImplementedError
+
+    def network_sizes(self) -> dict[str, int]:
+        raise NotImplementedError
+
+    def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
+        """The model's input, and a function from its outputs to the summed loss and their gradients."""
+        raise NotImplementedError
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: list[str] | None = None,
+    ) -> None:
+        validate_get_examples(get_examples, f"{self.name}.initialize")
+        found = sorted(set(self.read_labels(example.reference for example in get_examples())))
+        self.cfg["labels"] = list(dict.fromkeys([*self.labels, *(labels or found)]))
+        if not self.labels:
+            raise DomainLMError(f"The training data has no labels for '{self.name}'.")
+        sample = [example.predicted for example in islice(get_examples(), 10)]
+        initialize_head(self.model, sample, **self.network_sizes())
+
+    def run(self, batch: Batch, *extra: Any) -> list[NDArray]:
+        """The model's scores for a batch that has sentences."""
+        self._check(batch, needs_features=True)
+        return self.model.predict(batch.inputs(*extra))
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """One training step. `drop` is not used: a head's dropout is a setting of its architecture."""
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = list(examples)
+        validate_examples(examples, f"{self.name}.update")
+        batch = Batch(example.predicted for example in examples)
+        if batch.sentences:
+            self._check(batch, needs_features=False)
+            inputs, get_loss = self.objective(examples, batch)
+            outputs, backprop = self.model.begin_update(inputs)
+            loss, gradients = get_loss(*outputs)
+            backprop([(gradient / len(batch.sentences)).astype("f") for gradient in gradients])
+            losses[self.name] += loss / len(batch.sentences)
+            if sgd:
+                self.finish_update(sgd)
+        return losses
+
+    def _check(self, batch: Batch, needs_features: bool) -> None:
+        if not is_initialized(self.model):
+            raise DomainLMError(f"'{self.name}' has no weights yet: train it, or source it from a trained pipeline.")
+        listeners = [node for node in self.model.walk() if hasattr(node, "upstream_name")]
+        if needs_features and listeners and any(doc._.trf_data is None for doc in batch.docs):
+            raise DomainLMError(
+                f"'{self.name}' needs the 'transformer' that it was trained on: "
+                "put that before it in the pipeline, and any 'doc_cleaner' after it."
+            )

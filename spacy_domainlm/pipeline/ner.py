@@ -1,0 +1,77 @@
+"""Entity recognition as BIO tagging. Entities that a doc already has are kept."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from thinc.api import Model
+
+from ..models import bio
+from .head import Batch, Head, Sentence, gold_offsets, listener_config
+
+
+class EntityTagger(Head):
+    def read_labels(self, references: Iterable[Doc]) -> Iterable[str]:
+        return (entity.label_ for doc in references for entity in doc.ents)
+
+    def network_sizes(self) -> dict[str, int]:
+        return {"n_outputs": 2 * len(self.labels) + 1}
+
+    def predict(self, docs: Iterable[Doc]) -> list[list[Span]]:
+        batch = Batch(docs)
+        entities: list[list[Span]] = [[] for _ in batch.docs]
+        if batch.sentences:
+            (scores,) = self.run(batch)
+            for sentence in batch.sentences:
+                doc = sentence.span.doc
+                taken = [n for n, i in enumerate(sentence.tokens) if doc[i].ent_iob_ in ("B", "I")]
+                for start, end, label in bio.decode(scores[sentence.rows], taken):
+                    span = sentence.to_span(start, end, self.labels[label])
+                    if not any(token.ent_iob_ in ("B", "I") for token in span):
+                        entities[sentence.doc_index].append(span)
+        return entities
+
+    def set_annotations(self, docs: Iterable[Doc], scores: list[list[Span]]) -> None:
+        for doc, entities in zip(docs, scores, strict=True):
+            doc.set_ents([*doc.ents, *entities])
+
+    def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
+        gold = [self._gold(example) for example in examples]
+        truths = numpy.concatenate([_tags(sentence, gold[sentence.doc_index]) for sentence in batch.sentences])
+
+        def get_loss(scores: NDArray) -> tuple[float, list[NDArray]]:
+            loss, gradient = bio.cross_entropy(scores, truths)
+            return loss, [gradient]
+
+        return batch.inputs(), get_loss
+
+    def _gold(self, example: Example) -> list[tuple[int, int, int]]:
+        """The offsets and label of each entity, and of each token that was left unlabelled."""
+        doc = example.reference
+        unknown = [(*gold_offsets(example, doc[t.i : t.i + 1]), bio.UNKNOWN) for t in doc if not t.ent_iob]
+        return unknown + [(*gold_offsets(example, e), self.label_index(e.label_)) for e in doc.ents]
+
+
+def _tags(sentence: Sentence, gold: list[tuple[int, int, int]]) -> NDArray:
+    spans = []
+    first, last = sentence.span.start_char, sentence.span.end_char
+    for start_char, end_char, label in gold:
+        if start_char < last and end_char > first:
+            start, end, exact = sentence.positions(start_char, end_char)
+            spans.append((start, end, label if exact else bio.UNKNOWN))
+    return bio.encode(len(sentence.tokens), spans)
+
+
+@Language.factory(
+    "domainlm_ner",
+    requires=["doc.sents"],
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
+    default_config={"model": listener_config("domainlm.Tagger.v1"), "scorer": {"@scorers": "spacy.ner_scorer.v1"}},
+    default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
+)
+def make_ner(nlp: Language, name: str, model: Model, scorer: Callable | None) -> EntityTagger:
+    return EntityTagger(nlp.vocab, model, name, scorer)

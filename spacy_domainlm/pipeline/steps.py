@@ -1,0 +1,144 @@
+"""Steps: what was done, to what, with what and where. Stored in `doc.spans["steps"]`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from spacy.language import Language
+from spacy.pipeline import Pipe
+from spacy.scorer import PRFScore
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+
+from ..errors import DomainLMError
+from ..models.encoder import sentences_of
+from . import frames
+from . import step_rules as rules
+from .head import gold_offsets
+from .linked import link, linked
+
+KEY = "steps"
+PARTS = ("target", "referent", "instrument", "location")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One action of the team. `status` is performed, negated or conditional; `order` counts from 1 in the doc."""
+
+    action: Span
+    target: Span | None = None
+    referent: Span | None = None
+    instrument: Span | None = None
+    location: Span | None = None
+    status: str = "performed"
+    order: int = 0
+
+
+def set_steps(doc: Doc, steps: Iterable[Step]) -> None:
+    """Replace the doc's steps."""
+    items = []
+    for step in sorted(steps, key=lambda step: step.action.start):
+        parts = [Span(doc, part.start, part.end, name) for name in PARTS if (part := getattr(step, name))]
+        items.append((Span(doc, step.action.start, step.action.end, step.status, kb_id=str(step.order)), parts))
+    link(doc, KEY, items)
+
+
+def get_steps(within: Doc | Span) -> list[Step]:
+    """The steps whose action lies in `within`, in the order of doing."""
+    if KEY not in within[:].doc.spans:
+        raise DomainLMError("The doc has no steps: it has not been through a 'steps' component.")
+    steps = [
+        Step(action, status=action.label_, order=int(action.kb_id_), **{part.label_: part for part in parts})
+        for _, action, parts in linked(within, KEY)
+    ]
+    return sorted(steps, key=lambda step: step.order)
+
+
+Doc.set_extension("steps", getter=get_steps, force=True)
+Span.set_extension("steps", getter=get_steps, force=True)
+
+
+class StepExtractor(Pipe):
+    """Makes a step of each frame, except in sentences that a `textcat` found not to be procedural."""
+
+    def __init__(self, name: str, category: str, threshold: float, instrument_label: str) -> None:
+        self.name = name
+        self.category = category
+        self.threshold = threshold
+        self.instrument_label = instrument_label
+
+    def __call__(self, doc: Doc) -> Doc:
+        if frames.KEY not in doc.spans:
+            raise DomainLMError(f"'{self.name}' needs frames: put 'srl' before it in the pipeline.")
+        if not doc.has_annotation("ENT_IOB"):
+            raise DomainLMError(f"'{self.name}' needs entities: put 'ner' before it in the pipeline.")
+        tools = {entity.start: entity for entity in doc.ents if entity.label_ == self.instrument_label}
+        steps: list[Step] = []
+        earlier: list[Step] = []
+        for sentence in sentences_of([doc])[0]:
+            if (sentence._.cats or {}).get(self.category, 1.0) >= self.threshold:
+                own = [tools[i] for i in range(sentence.start, sentence.end) if i in tools]
+                earlier = list(_read(sentence, own, earlier, len(steps)))
+                steps += earlier
+            else:
+                earlier = []
+        set_steps(doc, steps)
+        return doc
+
+    def score(self, examples: Iterable[Example], **_: Any) -> dict[str, float | None]:
+        """A step is right if its action, target, instrument and status all are."""
+        counts = PRFScore()
+        labelled = [example for example in examples if KEY in example.reference.spans]
+        for example in labelled:
+            counts.score_set(
+                {_signature(step, lambda s: (s.start_char, s.end_char)) for step in get_steps(example.predicted)},
+                {_signature(step, lambda s, e=example: gold_offsets(e, s)) for step in get_steps(example.reference)},
+            )
+        return {f"steps_{measure}": value if labelled else None for measure, value in counts.to_dict().items()}
+
+
+def _signature(step: Step, offsets: Any) -> tuple[Any, ...]:
+    return offsets(step.action)[0], step.status, *(offsets(s) if s else None for s in (step.target, step.instrument))
+
+
+def _read(sentence: Span, tools: list[Span], earlier: list[Step], count: int) -> Iterator[Step]:
+    """The sentence's steps in the order of doing. `earlier` are those of the sentence before it."""
+    found = frames.get_frames(sentence)
+    steps: list[Step] = []
+    for frame in found:
+        target = rules.target_of(frame)
+        steps.append(
+            Step(
+                frame.predicate,
+                target,
+                _referent(target, steps, earlier) if target else None,
+                rules.instrument_of(frame, found, tools),
+                rules.location_of(frame),
+                rules.status_of(frame, found, sentence),
+            )
+        )
+    for order, index in enumerate(rules.order_of_doing(found), count + 1):
+        yield replace(steps[index], order=order)
+
+
+def _referent(target: Span, *candidates: list[Step]) -> Span | None:
+    """What a pronoun stands for: the nearest sentence's earlier target, if just one agrees with it in number."""
+    plural = rules.PRONOUNS.get(rules.words(target))
+    for steps in candidates if plural is not None else ():
+        named = (s.referent or s.target for s in steps if s.target and s.target.end <= target.start)
+        phrases = {(p.start, p.end): p for p in named if p and rules.words(p) not in rules.PRONOUNS}
+        if phrases:
+            agreeing = [phrase for phrase in phrases.values() if rules.is_plural(phrase) == plural]
+            return agreeing[0] if len(agreeing) == 1 else None
+    return None
+
+
+@Language.factory(
+    "domainlm_steps",
+    requires=["doc.sents", "doc.ents", "doc._.frames"],
+    assigns=["doc.spans", "doc._.steps", "span._.steps"],
+    default_config={"category": "PROCEDURAL", "threshold": 0.5, "instrument_label": "INSTRUMENT"},
+    default_score_weights={"steps_f": 1.0, "steps_p": 0.0, "steps_r": 0.0},
+)
+def make_steps(nlp: Language, name: str, category: str, threshold: float, instrument_label: str) -> StepExtractor:
+    return StepExtractor(name, category, threshold, instrument_label)

@@ -1,0 +1,118 @@
+"""Sentence classification, trained from ordinary `doc.cats`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+from scipy.special import expit, softmax
+from spacy import registry
+from spacy.language import Language
+from spacy.scorer import Scorer
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from thinc.api import Model
+
+from ..errors import DomainLMError
+from .head import Batch, Head, listener_config
+
+Span.set_extension("cats", default=None, force=True)
+
+
+def score_cats(examples: Iterable[Example], *, labels: Sequence[str], multi_label: bool, **_: Any) -> dict[str, Any]:
+    return Scorer.score_cats(examples, "cats", labels=labels, multi_label=multi_label)
+
+
+@registry.scorers("domainlm.textcat_scorer.v1")
+def make_textcat_scorer() -> Callable:
+    return score_cats
+
+
+class SentenceCategorizer(Head):
+    """Sets `sent._.cats`, and `doc.cats` from them.
+
+    A doc has a label if any of its sentences has it. So a doc's probability is its sentences' highest, and for
+    the `negative_label`, which says that nothing applies, their lowest. Training goes by the same rule.
+    """
+
+    def read_labels(self, references: Iterable[Doc]) -> Iterable[str]:
+        return (label for doc in references for label in doc.cats)
+
+    def network_sizes(self) -> dict[str, int]:
+        if self.cfg["exclusive"] and len(self.labels) < 2:
+            raise DomainLMError(
+                f"'{self.name}' has the one label {self.labels[0]!r}: add more, or set exclusive = false."
+            )
+        return {"n_outputs": len(self.labels)}
+
+    def predict(self, docs: Iterable[Doc]) -> tuple[Batch, NDArray]:
+        batch = Batch(docs)
+        return batch, self._probabilities(*self.run(batch)) if batch.sentences else numpy.zeros((0, len(self.labels)))
+
+    def set_annotations(self, docs: Iterable[Doc], scores: tuple[Batch, NDArray]) -> None:
+        batch, probabilities = scores
+        for doc in batch.docs:
+            for span in doc.sents:  # a sentence of white space alone has nothing, which is the negative label
+                blank = {label: float(label == self.cfg["negative_label"]) for label in self.labels}
+                span._.cats = {**(span._.cats or {}), **blank}
+        for sentence, row in zip(batch.sentences, probabilities.tolist(), strict=True):
+            sentence.span._.cats.update(zip(self.labels, row, strict=True))
+        for doc_index, rows in self._deciding_rows(batch, probabilities):
+            values = probabilities[rows, range(len(rows))].tolist()
+            batch.docs[doc_index].cats.update(zip(self.labels, values, strict=True))
+
+    def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
+        def get_loss(scores: NDArray) -> tuple[float, list[NDArray]]:
+            probabilities = self._probabilities(scores)
+            truths = numpy.full(scores.shape, numpy.nan)
+            for doc_index, rows in self._deciding_rows(batch, probabilities):
+                cats = examples[doc_index].reference.cats
+                gold = numpy.array([cats.get(label, numpy.nan) for label in self.labels], dtype="f")
+                if not self.cfg["exclusive"]:
+                    truths[rows, range(len(rows))] = gold
+                elif not numpy.isnan(gold).all():
+                    truths[rows[numpy.nanargmax(gold)]] = self._distribution(gold)
+            gradient = numpy.nan_to_num(probabilities - truths)
+            return float((gradient**2).sum()), [gradient]
+
+        return batch.inputs(), get_loss
+
+    def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
+        return super().score(examples, multi_label=not self.cfg["exclusive"], **settings)
+
+    def _distribution(self, gold: NDArray) -> NDArray:
+        """Exclusive labels that are left out share what the given ones leave."""
+        missing = numpy.isnan(gold)
+        filled = numpy.where(missing, max(0.0, 1 - numpy.nansum(gold)) / max(missing.sum(), 1), gold)
+        if abs(filled.sum() - 1) > 1e-3:
+            raise DomainLMError(f"A training doc's cats sum to {filled.sum():g}, but '{self.name}' is exclusive.")
+        return filled
+
+    def _probabilities(self, scores: NDArray) -> NDArray:
+        return softmax(scores.astype("d"), axis=1) if self.cfg["exclusive"] else expit(scores.astype("d"))
+
+    def _deciding_rows(self, batch: Batch, probabilities: NDArray) -> Iterable[tuple[int, NDArray]]:
+        """For each doc with any text, and each label, the sentence that gives the doc its probability."""
+        signs = numpy.array([-1 if label == self.cfg["negative_label"] else 1 for label in self.labels])
+        for doc_index, group in groupby(range(len(batch.sentences)), lambda i: batch.sentences[i].doc_index):
+            rows = numpy.array(list(group))
+            yield doc_index, rows[(probabilities[rows] * signs).argmax(0)]
+
+
+@Language.factory(
+    "domainlm_textcat",
+    requires=["doc.sents"],
+    assigns=["doc.cats", "span._.cats"],
+    default_config={
+        "model": listener_config("domainlm.Classifier.v1"),
+        "exclusive": True,
+        "negative_label": "NON_PROCEDURAL",
+        "scorer": {"@scorers": "domainlm.textcat_scorer.v1"},
+    },
+    default_score_weights={"cats_macro_f": 1.0},
+)
+def make_textcat(
+    nlp: Language, name: str, model: Model, exclusive: bool, negative_label: str | None, scorer: Callable | None
+) -> SentenceCategorizer:
+    return SentenceCategorizer(nlp.vocab, model, name, scorer, exclusive=exclusive, negative_label=negative_label)

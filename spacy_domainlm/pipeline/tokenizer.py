@@ -1,0 +1,49 @@
+"""A tokenizer for clinical text: the language's own, but "3-0", "Hem-o-lok" and `<mask>` stay whole."""
+
+import re
+from collections.abc import Callable
+
+from spacy import registry
+from spacy.lang.char_classes import ALPHA, ALPHA_LOWER, ALPHA_UPPER, LIST_ELLIPSES, LIST_ICONS
+from spacy.language import Language
+from spacy.tokenizer import Tokenizer
+from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex
+
+from ..models.windows import MASK
+
+_INFIXES = [
+    re.escape(MASK),
+    *LIST_ELLIPSES,
+    *LIST_ICONS,
+    rf"(?<=[{ALPHA_LOWER}]{{3}})[.?!](?=[{ALPHA_UPPER}][{ALPHA_LOWER}])",
+    r"[.:](?=,)",
+    r"(?<!\d),|,(?!\d)",
+    rf"(?<=[{ALPHA}]):|:(?=[{ALPHA}])",
+    rf"(?<=[{ALPHA}])/(?=[{ALPHA}]{{2}})",
+    r"--+|[—;()\[\]=]",
+]
+_ABBREVIATIONS = "b.i.d. t.i.d. q.i.d. q.d. q.h.s. p.o. p.r.n. n.p.o. i.v. i.m. s.c. Drs. Fig. approx.".split()
+
+
+@registry.tokenizers("domainlm.ClinicalTokenizer.v1")
+def create_clinical_tokenizer() -> Callable[[Language], Tokenizer]:
+    def create(nlp: Language) -> Tokenizer:
+        defaults = nlp.Defaults
+        # Emoticons such as "8)" and "(:" are list markers and punctuation here, and "id" or "wed" is no contraction.
+        rules = {
+            text: tokens
+            for text, tokens in defaults.tokenizer_exceptions.items()
+            if text.isspace() or re.fullmatch(r"[^\W\d_]*(['’.][^\W\d_]*)+|[Cc]annot", text)
+        }
+        rules |= {text: [{"ORTH": text}] for text in (MASK, *_ABBREVIATIONS)}  # type: ignore[dict-item]
+        prefixes = [re.escape(MASK), *(defaults.prefixes or ())]
+        suffixes = [re.escape(MASK), *(defaults.suffixes or ())]
+        return Tokenizer(
+            nlp.vocab,
+            rules=rules,
+            prefix_search=compile_prefix_regex(prefixes).search,
+            suffix_search=compile_suffix_regex(suffixes).search,
+            infix_finditer=compile_infix_regex(_INFIXES).finditer,
+        )
+
+    return create

@@ -1,0 +1,1 @@
+"""Text preparation, vocabularies, and training of the language model."""

@@ -1,0 +1,92 @@
+"""Build a corpus folder: `train.jsonl` and `heldout.jsonl`, with a sentence a line in each `text`."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from ..errors import DomainLMError
+from ..files import check_replaceable, read_json, replacing, write_json
+from ..formats.documents import read_documents
+from ..formats.jsonl import write_jsonl
+from .cleaning import Section, sections
+from .store import Store, digest
+
+SUMMARY = "corpus.json"
+FORMAT_VERSION = 1
+_FEW_DOCUMENTS = 10
+_BOOK_WORDS = 5000
+
+
+def build_corpus(
+    inputs: Sequence[Path],
+    corpus_dir: Path,
+    *,
+    text_col: str = "text",
+    encoding: str | None = None,
+    heldout: float = 0.05,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Clean, deduplicate and split the text. Returns the counts, which `corpus.json` keeps too."""
+    corpus_dir = Path(corpus_dir)
+    if not 0 <= heldout < 1:
+        raise DomainLMError(f"The held-out share is {heldout}; it must be from 0 to below 1.")
+    if any(corpus_dir.resolve().is_relative_to(Path(path).resolve()) for path in inputs):
+        raise DomainLMError(f"{corpus_dir} lies inside the input, where it would be read as text: put it elsewhere.")
+    check_replaceable(corpus_dir, SUMMARY)
+    counts = Counter(documents=0, duplicate_paragraphs=0, near_duplicates=0)
+    with replacing(corpus_dir) as folder:
+        folder.mkdir()
+        with closing(Store(folder / "store.db", seed)) as store:
+            texts = (document.text for document in read_documents(inputs, text_col, encoding))
+            for unit in _units(tqdm(texts, "Preparing", unit=" documents", delay=2, mininterval=2), counts):
+                whole = [" ".join(paragraph) for paragraph in unit]
+                kept = [paragraph for paragraph, text in zip(unit, whole, strict=True) if store.is_new(digest(text))]
+                counts["duplicate_paragraphs"] += len(unit) - len(kept)
+                if kept:
+                    counts["near_duplicates"] += store.add(kept, " ".join(whole))
+            store.hold_out(heldout)
+            sides = {name: _write(store, name, folder) for name in ("train", "heldout")}
+        (folder / "store.db").unlink()
+        if not sides["train"]["words"]:
+            raise DomainLMError(f"The corpus is empty: there is no text in {', '.join(map(str, inputs))}.")
+        summary = {"format_version": FORMAT_VERSION, **counts, **sides}
+        write_json(folder / SUMMARY, summary)
+    return summary
+
+
+def read_summary(corpus_dir: Path) -> dict[str, Any]:
+    """A corpus's counts, with a digest of its training text as it is now."""
+    if not all((corpus_dir / name).is_file() for name in (SUMMARY, "train.jsonl", "heldout.jsonl")):
+        raise DomainLMError(f"{corpus_dir} is not a corpus folder: make one with `domainlm corpus`.")
+    with (corpus_dir / "train.jsonl").open("rb") as file:
+        return {**read_json(corpus_dir / SUMMARY), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+
+
+def _units(texts: Iterable[str], counts: Counter) -> Iterator[Section]:
+    """What is split: whole documents, but the sections of a book, or of any document if there are only a few."""
+    documents = filter(None, map(sections, texts))
+    first = list(islice(documents, _FEW_DOCUMENTS))
+    for document in chain(first, documents):
+        counts["documents"] += 1
+        whole = [paragraph for section in document for paragraph in section]
+        words = sum(sentence.count(" ") + 1 for paragraph in whole for sentence in paragraph)
+        yield from document if len(first) < _FEW_DOCUMENTS or words > _BOOK_WORDS else [whole]
+
+
+def _write(store: Store, name: str, folder: Path) -> dict[str, int]:
+    counts = Counter(texts=0, sentences=0, words=0)
+
+    def records() -> Iterator[dict[str, Any]]:
+        for number, unit in store.side(heldout=name == "heldout"):
+            text = "\n\n".join("\n".join(paragraph) for paragraph in unit)
+            counts.update(texts=1, sentences=sum(map(len, unit)), words=len(text.split()))
+            yield {"id": number, "text": text}
+
+    write_jsonl(folder / f"{name}.jsonl", records())
+    return dict(counts)

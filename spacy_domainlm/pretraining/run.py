@@ -1,0 +1,126 @@
+"""A pre-training run, from a corpus folder to a plain Hugging Face folder."""
+
+import hashlib
+import json
+import logging
+import math
+import shutil
+import time
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import PartialState
+
+from ..files import check_replaceable, read_json, replacing, write_json
+from ..models.checkpoints import fingerprint, load_masked_lm, load_tokenizer, quiet
+from ..models.masked import MaskedScorer
+from ..models.masking import Masker, masked_losses, pack
+from ..models.runtime import reuse_memory
+from ..models.windows import Windower
+from .blocks import MaskedBlocks, load_blocks, read_sentences
+from .corpus import read_summary
+from .recipe import Recipe
+from .trainer import MaskedTrainer, last_checkpoint, training_arguments
+
+REPORT = "pretraining.json"
+FORMAT_VERSION = 1
+_HELDOUT_PIECES = 4096
+
+log = logging.getLogger(__name__)
+
+
+def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any]:
+    """Train, or go on with an interrupted run. Returns the report, which the model's folder keeps too.
+
+    `model_dir` is replaced only at the end. Until then the run lives beside it, in a folder that is named after
+    its corpus, base model and recipe, so that a run with any of these changed never takes up another's checkpoints.
+    """
+    corpus_dir, model_dir = Path(corpus_dir), Path(model_dir).resolve()
+    corpus = read_summary(corpus_dir)
+    check_replaceable(model_dir, REPORT)
+    model, tokenizer = load_masked_lm(recipe.base), load_tokenizer(recipe.base)
+    run_id = _run_id(recipe, corpus["sha256"], fingerprint(model))
+    if (model_dir / REPORT).exists() and (report := read_json(model_dir / REPORT))["run"] == run_id:
+        log.info("%s is already the result of this corpus and recipe.", model_dir)
+        return report
+    run_dir = model_dir.with_name(model_dir.name + "-runs") / run_id
+    if not run_dir.exists() and any(run_dir.parent.glob("*/checkpoint-*")):
+        log.info(
+            "The corpus, base model or recipe has changed: starting anew. Earlier runs stay in %s.", run_dir.parent
+        )
+
+    reuse_memory()
+    processes = PartialState(cpu=not torch.cuda.is_available())
+    windower = Windower(tokenizer, model.base_model, recipe.max_length)
+    with processes.main_process_first():
+        blocks = load_blocks(corpus_dir / "train.jsonl", run_dir / "blocks.arrow", windower, recipe.pack_sentences)
+    steps = recipe.total_steps(len(blocks))
+    arguments = training_arguments(recipe, run_dir, steps, processes.num_processes)
+    before = _heldout_loss(model, windower, corpus_dir)
+
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout) and recipe.dropout is not None:
+            module.p = recipe.dropout
+    _freeze_bottom(model.base_model, recipe.frozen_layers)
+    masker = Masker(windower, recipe.mask_rate, recipe.whole_words)
+    data = MaskedBlocks(blocks, masker, recipe.seed, range(steps * recipe.batch_size))
+    trainer = MaskedTrainer(model, arguments, data, time.monotonic() + (60 * recipe.max_minutes or math.inf))
+    if checkpoint := last_checkpoint(run_dir):
+        log.info("Resuming from %s.", checkpoint)
+    with quiet():
+        trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
+    trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)  # back from mixed precision
+    if trainer.state.global_step < steps:
+        log.info("The %g minutes are up, after %d of %d steps.", recipe.max_minutes, trainer.state.global_step, steps)
+
+    report = {
+        "format_version": FORMAT_VERSION,
+        "run": run_id,
+        "recipe": asdict(recipe),
+        "corpus": corpus,
+        "steps": trainer.state.global_step,
+        "epochs": round(trainer.state.global_step * recipe.batch_size / len(blocks), 3),
+        "heldout_loss_before": before,
+        "heldout_loss": _heldout_loss(model, windower, corpus_dir),
+    }
+    processes.wait_for_everyone()
+    if processes.is_main_process:
+        with replacing(model_dir) as folder, quiet():
+            model.save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
+            write_json(folder / REPORT, report)
+        shutil.rmtree(run_dir)
+        if not any(run_dir.parent.iterdir()):
+            run_dir.parent.rmdir()
+    return report
+
+
+def _freeze_bottom(encoder: Any, count: int) -> None:
+    """Freeze the embeddings and the lowest `count` layers, but never more than half of the layers."""
+    depth = encoder.config.num_hidden_layers
+    if count := min(count, depth // 2):
+        layers = next((m for m in encoder.modules() if isinstance(m, torch.nn.ModuleList) and len(m) == depth), [])
+        for module in (encoder.embeddings, *layers[:count]):
+            module.requires_grad_(False)
+
+
+def _run_id(recipe: Recipe, corpus: str, base: str) -> str:
+    """Settings at their defaults do not count, so a new setting leaves the ids of stored runs as they are."""
+    defaults = asdict(Recipe())
+    settings = {name: value for name, value in asdict(recipe).items() if value != defaults[name]}
+    for name in ("base", "save_steps", "device_batch_size"):  # these do not change what is learnt
+        settings.pop(name, None)
+    return hashlib.sha256(json.dumps([settings, corpus, base], sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _heldout_loss(model: Any, windower: Windower, corpus_dir: Path) -> float | None:
+    """A quick check on the start of each held-out text. `domainlm perplexity` measures all of it."""
+    openings = (
+        next(pack(sentences[:40], windower), None) for sentences in read_sentences(corpus_dir / "heldout.jsonl")
+    )
+    blocks = list(islice(filter(None, openings), _HELDOUT_PIECES // windower.max_length or 1))
+    loss, _, count = masked_losses(MaskedScorer(model, windower.tokenizer), blocks).sum(0).tolist()
+    return round(loss / count, 4) if count else None

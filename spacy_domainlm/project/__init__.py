@@ -1,0 +1,1 @@
+"""The steps that the workflow needs around training: a new project, label conversion, and wheels."""

@@ -1,0 +1,50 @@
+"""Convert labels to the DocBins that `spacy train` reads."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import spacy
+from spacy.tokens import DocBin
+
+from ..errors import DomainLMError
+from ..files import check_replaceable, replacing, write_json
+from ..formats.labelled import read_labelled
+from ..formats.labels import ENTITY_LABELS, LabelledDocument
+from ..pipeline.records import record_to_doc
+
+SUMMARY = "labels.json"
+
+
+def convert_labels(
+    inputs: Sequence[Path],
+    output_dir: Path,
+    *,
+    dev: float = 0.08,
+    entity_labels: Collection[str] = ENTITY_LABELS,
+) -> dict[str, Any]:
+    """Write `train.spacy` and `dev.spacy`, a doc for each sentence. A document's sentences stay on one side."""
+    output_dir = Path(output_dir)
+    if not 0 <= dev <= 1:
+        raise DomainLMError(f"The development share is {dev}; it must be from 0 to 1.")
+    check_replaceable(output_dir, SUMMARY)
+    documents = sorted(read_labelled(inputs, entity_labels), key=_place_in_draw)
+    if 0 < dev < 1 and len(documents) < 2:
+        raise DomainLMError("The labels are one document, and the split needs two: start another with a '=' line.")
+    cut = min(max(round(dev * len(documents)), 1), len(documents) - 1) if 0 < dev < 1 else round(dev * len(documents))
+    nlp = spacy.blank("en", config={"nlp": {"tokenizer": {"@tokenizers": "domainlm.ClinicalTokenizer.v1"}}})
+    summary: dict[str, Any] = {}
+    with replacing(output_dir) as folder:
+        folder.mkdir()
+        for name, side in (("train", documents[cut:]), ("dev", documents[:cut])):
+            records = [record for document in side for record in document.sentences]
+            DocBin(docs=(record_to_doc(nlp, record) for record in records)).to_disk(folder / f"{name}.spacy")
+            summary[name] = {"documents": len(side), "sentences": len(records)}
+        write_json(folder / SUMMARY, summary)
+    return summary
+
+
+def _place_in_draw(document: LabelledDocument) -> bytes:
+    """By its text alone, so that mending a label or adding a file moves few documents to the other side."""
+    return hashlib.sha256(document.text.encode()).digest()

@@ -1,0 +1,113 @@
+"""Package a trained pipeline with its model card, and without any of the text that it was trained on."""
+
+import re
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import srsly
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from packaging.version import InvalidVersion, Version
+from spacy.cli.package import package as lay_out_package
+from spacy.language import Language
+from spacy.strings import StringStore
+
+from .. import __version__
+from ..errors import DomainLMError
+from ..evaluation.pipeline import SCORES
+from ..files import read_json
+from ..pipeline.loading import load_pipeline
+from .wheels import LIBRARY, build_library_wheel, build_pipeline_wheel, publish
+
+
+def check_name(name: str, version: str) -> None:
+    if not re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+)*", name) or not name.isidentifier():
+        raise DomainLMError(
+            f"The name {name!r} must be lower-case letters and digits, with single underscores between."
+        )
+    try:
+        Version(version)
+    except InvalidVersion:
+        raise DomainLMError(f"The version {version!r} is not one that pip accepts, such as 1.0.0.") from None
+
+
+def package_pipeline(
+    pipeline: str | Path,
+    packages_dir: Path,
+    *,
+    name: str = "surgical_pipeline",
+    version: str = "0.1.0",
+    card: Path | None = None,
+    metrics: Path | None = None,
+    pretraining: Path | None = None,
+) -> list[Path]:
+    """Write the pipeline's wheel and this library's. The time of the build is added to `version`.
+
+    The model card is made from `card` (YAML: description, licence, sources, limits), `metrics` (from
+    `domainlm evaluate`) and `pretraining` (the language model's pretraining.json).
+    """
+    check_name(name, version)
+    facts = _read_card(card) if card else {}
+    scores = read_json(metrics) if metrics else None
+    nlp = load_pipeline(pipeline)
+    given = Version(version)
+    stamp = ".".join(filter(None, [given.local, f"{datetime.now(UTC):%Y%m%d%H%M%S}"]))
+    nlp.meta.update(
+        name=name.removeprefix(f"{nlp.lang}_"),
+        version=f"{given.public}+{stamp}",
+        description=facts.get("description", ""),
+        license=facts.get("license", ""),
+        sources=facts.get("sources", []),
+        requirements=[f"{LIBRARY}>={__version__}"],
+        performance=scores["scores"] if scores else nlp.meta.get("performance", {}),
+    )
+    templates = Environment(loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True)
+    readme = templates.get_template("card.md.jinja").render(
+        meta=nlp.meta,
+        limits=facts.get("limits", []),
+        base_licenses=facts.get("base_licenses", {}),
+        metrics=scores,
+        score_names=SCORES,
+        pretraining=_without_paths(read_json(pretraining)) if pretraining else None,
+    )
+    packages_dir = Path(packages_dir)
+    packages_dir.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".build-", dir=packages_dir.parent) as scratch:
+        data, layout = Path(scratch, "data").resolve(), Path(scratch, "layout").resolve()
+        _save_without_training_data(nlp, data)
+        (data / "README.md").write_text(readme, encoding="utf-8")
+        layout.mkdir()
+        lay_out_package(data, layout, create_sdist=False)
+        wheels = [build_pipeline_wheel(next(layout.iterdir())), build_library_wheel(Path(scratch))]
+        return [publish(wheel, packages_dir) for wheel in wheels]
+
+
+def _read_card(path: Path) -> dict[str, Any]:
+    try:
+        facts = srsly.read_yaml(path)
+    except ValueError as error:
+        raise DomainLMError(f"The model card's facts in {path} cannot be read: {str(error).splitlines()[0]}") from None
+    if not isinstance(facts, dict):
+        raise DomainLMError(f"{path} must be YAML with a description, a license, sources and limits.")
+    return facts
+
+
+def _without_paths(report: dict[str, Any]) -> dict[str, Any]:
+    base = report["recipe"]["base"]
+    if Path(base).exists() or Path(base).is_absolute():
+        report["recipe"]["base"] = "a local model"
+    return report
+
+
+def _save_without_training_data(nlp: Language, folder: Path) -> None:
+    """spaCy saves every string that it has seen, and the config has the paths of the machine that trained."""
+    nlp.config["paths"] = dict.fromkeys(nlp.config["paths"])
+    for name in nlp.component_names:
+        config = nlp.get_pipe_config(name)
+        if "model_name" in config:
+            config["model_name"] = None
+        if "name" in config.get("model", {}):
+            config["model"]["name"] = ""
+    nlp.to_disk(folder)
+    StringStore().to_disk(folder / "vocab" / "strings.json")

@@ -1,0 +1,52 @@
+import functools
+
+import pytest
+import spacy
+from helpers import load_config, train_config
+from hypothesis import settings
+from tiny import DATA, PROSE, build_model
+
+from spacy_domainlm.pretraining.corpus import build_corpus
+from spacy_domainlm.project.convert import convert_labels
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """Gives the folder of a tiny model; `build_model` has the options."""
+    return functools.cache(lambda *args, **kwargs: build_model(tmp_path_factory.mktemp("lm"), *args, **kwargs))
+
+
+@pytest.fixture(scope="session")
+def encoder(tiny_model):
+    return tiny_model()
+
+
+@pytest.fixture(scope="session")
+def labels(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("labels")
+    convert_labels([DATA / "small.labels"], folder, dev=0)
+    return folder / "train.spacy"
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    build_corpus(sorted(PROSE.glob("*.md"))[:2], folder, heldout=0.1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pipeline_dir(tmp_path_factory, encoder, labels):
+    """The default config on the tiny encoder, trained until it knows small.labels by heart."""
+    output = tmp_path_factory.mktemp("pipeline")
+    train_config(load_config(encoder, labels, steps=200, **{"training.optimizer.learn_rate.initial_rate": 0.02}), output)
+    return output / "model-last"
+
+
+@pytest.fixture(scope="session")
+def nlp(pipeline_dir):
+    """Shared: a test that changes its pipeline loads its own."""
+    return spacy.load(pipeline_dir)

@@ -1,0 +1,70 @@
+"""Shortcuts that several test modules use."""
+
+import io
+import subprocess
+import sys
+
+import pytest
+import spacy
+from spacy.training.initialize import init_nlp
+from spacy.training.loop import train
+from tiny import ROOT
+
+from spacy_domainlm.cli import main
+from spacy_domainlm.pipeline.records import doc_to_record
+
+SENTENCE = "The duct was clipped with a Hem-o-lok."
+
+
+def load_config(encoder, labels, name="surgical.cfg", steps=1, **overrides):
+    paths = {"paths.encoder": str(encoder), "paths.train": str(labels), "paths.dev": str(labels)}
+    small = {f"components.{head}.model.width": 48 for head in ("textcat", "srl", "ner")}
+    settings = {**paths, **small, "training.max_steps": steps, **overrides}
+    return spacy.util.load_config(ROOT / "configs" / name, overrides=settings)
+
+
+def train_config(config, output=None):
+    nlp = init_nlp(config)
+    train(nlp, output, stdout=io.StringIO(), stderr=io.StringIO())
+    return nlp
+
+
+def labels_of(doc):
+    """A doc's annotations without their probabilities, for comparing docs."""
+    record = doc_to_record(doc)
+    for frame in record.get("frames", ()):
+        del frame["score"]
+    for sentence in record.get("sentences", ()):
+        sentence["cats"] = max(sentence["cats"], key=sentence["cats"].get, default=None)
+    return record
+
+
+def texts_of(span):
+    """What was found in a doc or a span, by text rather than by offset."""
+    return (
+        [(entity.text, entity.label_) for entity in span.ents],
+        [(f.predicate.text, f.roleset, [(a.text, a.label_) for a in f.arguments]) for f in span._.frames],
+        [(s.action.text, str(s.target), str(s.instrument), s.status) for s in span._.steps],
+    )
+
+
+def domainlm(*arguments):
+    """Run the command in this process. Returns its error message, or None if it succeeds."""
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as stop:
+        patch.setattr(sys, "argv", ["domainlm", *map(str, arguments)])
+        main()
+    return stop.value.code or None
+
+
+def python(*arguments, check=True, timeout=400, **settings):
+    """Run a new interpreter. The result's `stdout` has its error output too."""
+    result = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=timeout,
+        **settings,
+    )
+    assert not check or result.returncode == 0, result.stdout
+    return result

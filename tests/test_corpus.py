@@ -1,0 +1,78 @@
+import json
+import random
+
+import pytest
+from helpers import domainlm
+from tiny import PROSE
+
+from spacy_domainlm.pretraining.cleaning import clean
+from spacy_domainlm.pretraining.corpus import build_corpus
+
+WORDS = sorted(set(next(iter(sorted(PROSE.glob("*.md")))).read_text(encoding="utf-8").lower().split()))
+
+
+def note(seed, words=60):
+    return " ".join(word for word in random.Random(seed).choices(WORDS, k=words) if word.isalpha()) + "."
+
+
+def build(tmp_path, notes, **settings):
+    (tmp_path / "notes.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in notes))
+    summary = build_corpus([tmp_path / "notes.jsonl"], tmp_path / "corpus", **settings)
+    sides = ((tmp_path / "corpus" / f"{name}.jsonl").read_text().splitlines() for name in ("train", "heldout"))
+    return summary, *([json.loads(line)["text"] for line in side] for side in sides)
+
+
+@pytest.mark.parametrize(
+    ("text", "cleaned"),
+    [
+        ("See https://a.org/b?c=1, or (www.b.org).", "See, or."),
+        ("It leaks [12] or not [3, 4-6].", "It leaks or not."),
+        ("It leaks (Smith et al., 2004; Li and Wu 2010a).", "It leaks."),
+        ("It leaks.¹²,¹³ It is 4 cm².", "It leaks. It is 4 cm²."),
+        ("A 3-0 [sic] suture (March, 2004) at (2 cm).", "A 3-0 [sic] suture (March, 2004) at (2 cm)."),
+    ],
+)
+def test_urls_and_citations_go(text, cleaned):
+    assert clean(text) == cleaned
+
+
+def test_documents_stay_whole_and_duplicates_go(tmp_path):
+    notes = [f"{note(n)}\n\n{note(-n - 100)}" for n in range(40)]
+    summary, train, heldout = build(tmp_path, [*notes, notes[3].upper(), "", notes[4]], heldout=0.2)
+    assert sorted(train + heldout) == sorted(notes)
+    assert 6 <= len(heldout) <= 10 and summary["duplicate_paragraphs"] == 4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_near_duplicates_stay_on_one_side(tmp_path, seed):
+    notes = [note(n, 120) for n in range(30)]
+    summary, train, heldout = build(tmp_path, notes + [text[:-1] + " again." for text in notes], heldout=0.4, seed=seed)
+    assert summary["near_duplicates"] == 30 and train and heldout
+    assert not {text[:100] for text in train} & {text[:100] for text in heldout}
+
+
+@pytest.mark.parametrize("heading", ["# Part {}\n\n", "CHAPTER {}\n\n", ""])
+def test_a_book_is_split_by_section(tmp_path, heading):
+    book = "\n\n".join(heading.format(n) + note(n, 400) + "\n\n" + note(n + 100) for n in range(30))
+    _, train, heldout = build(tmp_path, [book], heldout=0.2)
+    assert len(train) > len(heldout) > 0
+    assert all(text.count("\n\n") == 2 for text in heldout) or not heading
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [("gone.txt", None, "no file or folder"), ("a.txt", " \n", "corpus is empty"), ("a.csv", "id,text\n1,", "corpus is empty")],
+)
+def test_bad_input_leaves_the_earlier_corpus(tmp_path, name, content, cause):
+    build(tmp_path, [note(n) for n in range(20)])
+    before = {path: path.read_bytes() for path in (tmp_path / "corpus").iterdir()}
+    if content is not None:
+        (tmp_path / name).write_text(content)
+    assert cause in domainlm("corpus", tmp_path / name, tmp_path / "corpus")
+    assert {path: path.read_bytes() for path in (tmp_path / "corpus").iterdir()} == before
+
+
+def test_a_folder_of_other_files_is_not_replaced(tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    assert "not written by this command" in domainlm("corpus", PROSE, tmp_path)
+    assert (tmp_path / "thesis.txt").read_text() == "mine"

@@ -1,0 +1,94 @@
+import json
+
+import pytest
+from helpers import domainlm
+from tiny import DATA, PROSE, ROOT
+
+from spacy_domainlm.evaluation.probes import read_probes
+from spacy_domainlm.formats.labelled import count_labels, read_labelled
+
+GOOD = "= One\n- Stable.\n= Two\n+ The [duct](ANATOMY) was tied, then cut, then tied.\n"
+
+
+def test_offsets_are_computed():
+    record = read_labelled([DATA / "small.labels"])[0].sentences[0]
+    assert record["text"] == "The duct was clipped with a Hem-o-lok."
+    assert record["entities"] == [
+        {"start": 4, "end": 8, "label": "ANATOMY"},
+        {"start": 28, "end": 37, "label": "INSTRUMENT"},
+    ]
+    assert record["frames"] == [
+        {
+            "start": 13,
+            "end": 20,
+            "roleset": "clip.90",
+            "status": "performed",
+            "instrument": {"start": 28, "end": 37},
+            "arguments": [{"start": 0, "end": 8, "label": "ARG1"}, {"start": 21, "end": 37, "label": "ARG2"}],
+        }
+    ]
+
+
+def test_occurrences_and_abbreviated_spans(tmp_path):
+    (tmp_path / "a.labels").write_text(GOOD + "\ttied@2 tie.01 | TMP then@2 | adv The ... cut", encoding="utf-16")
+    (frame,) = read_labelled([tmp_path])[1].sentences[0]["frames"]
+    assert (frame["start"], [tuple(a.values()) for a in frame["arguments"]]) == (
+        34,
+        [(0, 27, "ARGM-ADV"), (29, 33, "ARGM-TMP")],
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("- A [duct](ORGAN).", "unknown entity label 'ORGAN'"),
+        ("- A [[bile](DRUG) duct](ANATOMY).", "nested"),
+        ("- A [duct](ANATOMY.", "malformed"),
+        ("A sentence.", "a line starts with"),
+        ("  cut", "verb and roleset"),
+        ("  cut cut.01 | ARG9 duct", "unknown role 'ARG9'"),
+        ("  cut cut.01 | ARG1 the vein", "not in the sentence"),
+        ("  cut cut.01 | TMP then", "occur 2 times"),
+        ("  cut cut.01 | TMP then@3", "occurrence 3 of 2"),
+        ("  cut cut.01 | ARG1 The duct | ARG2 duct", "overlaps"),
+        ("  cut cut.01 | instrument duct", "INSTRUMENT entities"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line_and_loses_nothing(tmp_path, line, cause):
+    path, output = tmp_path / "mine.labels", tmp_path / "out"
+    path.write_text(GOOD)
+    assert domainlm("convert", path, output) is None
+    before = {file: file.read_bytes() for file in output.iterdir()}
+    path.write_text(GOOD + line)
+    message = domainlm("convert", path, output)
+    assert f"{path}:5: " in message and cause in message and "\n" not in message
+    assert {file: file.read_bytes() for file in output.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"entities": [{"start": 0, "end": 3, "label": "ORGAN"}]}, "unknown label 'ORGAN'"),
+        ({"entities": [{"start": 0, "end": 99, "label": "DRUG"}]}, "outside the text"),
+        ({"frames": [{"start": 0, "end": 3}]}, "missing"),
+        ({"procedural": "yes"}, "true or false"),
+    ],
+)
+def test_mistakes_in_json_lines(tmp_path, fields, cause):
+    (tmp_path / "a.jsonl").write_text('{"text": "Stable."}\n' + json.dumps({"text": "Cut it.", **fields}))
+    message = domainlm("check-labels", tmp_path)
+    assert "a.jsonl:2: " in message and cause in message
+
+
+def test_the_starter_data_is_whole():
+    documents = read_labelled([ROOT / "assets/surgical/labelled"])
+    counts = count_labels(documents)
+    assert counts["sentences"] >= 1500 and counts["rolesets"] >= 200
+    assert 0.28 < counts["non_procedural"] / counts["sentences"] < 0.42
+    prose = " ".join(path.read_text(encoding="utf-8") for path in PROSE.glob("*.md"))
+    assert len(prose.split()) >= 25_000
+    training_text = prose + " ".join(document.text for document in documents)
+    for name in ("anatomy", "terminology"):
+        probes = read_probes(ROOT / "assets/probes" / f"{name}.jsonl")
+        assert len(probes) == 60
+        assert not [probe for probe in probes if probe.text.replace("<mask>", probe.answer) in training_text]

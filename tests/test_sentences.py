@@ -1,0 +1,79 @@
+import textwrap
+
+import pytest
+import spacy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_domainlm.models.sentences import sentence_bounds
+
+# The sentences are the parts between bars.
+CASES = [
+    "PREOPERATIVE DIAGNOSIS:| Acute appendicitis.|\n\nPROCEDURE IN DETAIL:| The patient was prepped.",
+    "DIAGNOSES:|\n1. Chronic tonsillitis.|\n2. Sleep apnea|\n3) Otitis media",
+    "DIAGNOSES:| 1. Anemia.| 2. Melena.",
+    "Steps|\n- Open the fascia|\n- place the port|\n* Insufflate",
+    "Findings|\nThe liver was smooth.",
+    "Anesthesia: general|\nBlood loss: minimal|\nDrains: none",
+    "Dr. X closed the skin.| Mr. J. Smith and Drs. A and B agreed.",
+    "It was discussed with Dr. X.| The patient agreed.",
+    "A 3.5 cm mass was seen.| It measured 2 cm. in depth and 1 cm.| Next we closed.",
+    "Cultures grew E.coli and S. aureus.| She takes 5 mg p.o. b.i.d. at home.",
+    "A No. 15 blade was used (see Fig. 2).| Was it sharp?| Yes.",
+    "Use a soft drain, e.g. Penrose or Blake, vs. None at all.",
+    "wound closed.| dressing applied.| no drain",
+    "The fascia was closed.|The skin was stapled.",
+    "FINDINGS:,|Normal colon.,|COMPLICATIONS:,|None.",
+    'He said "stop."| We stopped at 10:30.| 500 mL was drained.',
+    "The colon is reflected along the white line of\nToldt and the fascia is then closed with 3-0\nVicryl in layers.",
+    "  \n The disc at L4-L5 was removed.|\r\n\r\nL5 was spared.  ",
+]
+
+
+@pytest.fixture(scope="module")
+def splitter():
+    nlp = spacy.blank("en", config={"nlp": {"tokenizer": {"@tokenizers": "domainlm.ClinicalTokenizer.v1"}}})
+    nlp.add_pipe("domainlm_sentencizer")
+    return nlp
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_sentences_and_their_offsets(splitter, case):
+    text = case.replace("|", "")
+    doc = splitter(text)
+    assert doc.text == text
+    assert [text[s.start_char : s.end_char].strip() for s in doc.sents] == [s.strip() for s in case.split("|")]
+
+
+@pytest.mark.parametrize("width", range(32, 90, 3))
+def test_hard_wrapping_changes_no_sentence(width):
+    sentences = [
+        "A Veress needle was passed at Palmer's point, and a 12 mm Optiview trocar followed.",
+        "Dr. X divided the Denonvilliers fascia with the Harmonic scalpel over about 3.5 cm of its length.",
+        "The defect was closed with 2-0 Vicryl and covered with Surgicel and a Penrose drain.",
+    ]
+    text = textwrap.fill(" ".join(sentences), width, break_on_hyphens=False)
+    assert [" ".join(text[a:b].split()) for a, b in sentence_bounds(text)] == sentences
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "3-0|Vicryl|,|Hem-o-lok|(|x2|)|.",
+        "E.coli|,|3.5|cm|;|1:100,000|epinephrine",
+        "the|<mask>|.|(|<mask>|)|<mask>|-like",
+        "#|15|blade|and|/|or|patient|'s|id",
+    ],
+)
+def test_tokens(splitter, case):
+    text = case.replace("|", " ")
+    for spaced, joined in [(" ,", ","), (" .", "."), ("( ", "("), (" )", ")"), (" ;", ";"), (" / ", "/"), ("# ", "#")]:
+        text = text.replace(spaced, joined)
+    assert [token.text for token in splitter(text.replace(" '", "'").replace(" -", "-"))] == case.split("|")
+
+
+@given(st.text(st.sampled_from("aB1 .:,\n\r-)é\xad😀?") | st.characters(codec="utf-8")))
+def test_sentences_cover_any_text(splitter, text):
+    bounds = sentence_bounds(text)
+    assert "".join("".join(text[a:b].split()) for a, b in bounds) == "".join(text.split())
+    assert "".join(sentence.text_with_ws for sentence in splitter(text).sents) == text

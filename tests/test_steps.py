@@ -1,0 +1,107 @@
+"""The step rules, on gold frames and entities."""
+
+from pathlib import Path
+
+import pytest
+import spacy
+from spacy.tokens import Doc
+from spacy.training import Example
+from tiny import ROOT
+
+from spacy_domainlm.formats.labelled import read_labelled
+from spacy_domainlm.formats.labels import parse_labels
+from spacy_domainlm.pipeline.records import record_to_doc
+
+
+@pytest.fixture(scope="module")
+def rules():
+    nlp = spacy.blank("en", config={"nlp": {"tokenizer": {"@tokenizers": "domainlm.ClinicalTokenizer.v1"}}})
+    nlp.add_pipe("domainlm_sentencizer")
+    nlp.add_pipe("domainlm_steps")
+    return nlp
+
+
+def steps_of(nlp, labelled):
+    (document,) = parse_labels(labelled, Path("case.labels"))
+    return nlp(Doc.from_docs([record_to_doc(nlp, record) for record in document.sentences]))._.steps
+
+
+@pytest.mark.parametrize(
+    ("labelled", "instrument"),
+    [
+        ("+ It was cut with [scissors](INSTRUMENT) and a [knife](INSTRUMENT).\n cut cut.01 | ARG3 with ... knife", "scissors"),
+        ("+ A [hook](INSTRUMENT) was then used to lift it.\n lift lift.01 | MNR A hook | ARG1 it", "hook"),
+        ("+ The [drain](INSTRUMENT) was removed.\n removed remove.01 | ARG1 The drain", None),
+        ("+ It was put through the [port](INSTRUMENT).\n put put.01 | ARG1 It | ARG2 through the port", None),
+    ],
+)
+def test_instrument(rules, labelled, instrument):
+    (step,) = steps_of(rules, labelled)
+    assert (step.instrument and step.instrument.text) == instrument
+
+
+@pytest.mark.parametrize(
+    ("labelled", "location"),
+    [
+        ("+ At the hilum it was tied to the stump.\n tied tie.01 | LOC At the hilum | ARG2 to the stump", "At the hilum"),
+        ("+ It was placed in the pelvis.\n placed place.01 | ARG2 in the pelvis", "in the pelvis"),
+        ("+ She was placed in the prone position.\n placed place.01 | ARG2 in the prone position", None),
+        ("+ It was clipped with care at once.\n clipped clip.90 | ARG2 with care at once", None),
+    ],
+)
+def test_location(rules, labelled, location):
+    (step,) = steps_of(rules, labelled)
+    assert (step.location and step.location.text) == location
+
+
+@pytest.mark.parametrize(
+    ("labelled", "status"),
+    [
+        ("+ Take care not to injure it.\n injure injure.01 | NEG not | ARG1 it", "negated"),
+        ("+ No drain was left.\n left leave.12 | ARG1 No drain", "negated"),
+        ("+ Go on without opening it.\n opening open.01 | ARG1 it", "negated"),
+        ("+ It may be tied.\n tied tie.01 | ARG1 It | MOD may", "conditional"),
+        ("+ Tie it if needed.\n Tie tie.01 | ARG1 it | ADV if needed", "conditional"),
+        ("+ It should be tied.\n tied tie.01 | ARG1 It | MOD should", "performed"),
+        ("+ It was tied without tension.\n tied tie.01 | ARG1 It | MNR without tension", "performed"),
+    ],
+)
+def test_status(rules, labelled, status):
+    assert [step.status for step in steps_of(rules, labelled)] == [status]
+
+
+@pytest.mark.parametrize(
+    ("labelled", "order"),
+    [
+        (
+            "+ Before dividing the duct, it was clipped.\n dividing divide.02 | ARG1 the duct\n"
+            " clipped clip.90 | TMP Before ... duct | ARG1 it",
+            ["clipped", "dividing"],
+        ),
+        (
+            "+ It was cut after it had been tied.\n cut cut.01 | TMP after ... tied\n tied tie.01",
+            ["tied", "cut"],
+        ),
+    ],
+)
+def test_steps_are_in_the_order_of_doing(rules, labelled, order):
+    assert [(step.order, step.action.text) for step in steps_of(rules, labelled)] == list(enumerate(order, 1))
+
+
+@pytest.mark.parametrize(
+    ("first", "referent"),
+    [
+        ("+ The duct was freed.\n freed free.01 | ARG1 The duct", "The duct"),
+        ("+ The ducts were freed.\n freed free.01 | ARG1 The ducts", None),
+        ("+ Free the duct and lift the vein.\n Free free.01 | ARG1 the duct\n lift lift.01 | ARG1 the vein", None),
+    ],
+)
+def test_a_pronoun_gets_its_antecedent_if_that_is_clear(rules, first, referent):
+    step = steps_of(rules, first + "\n+ It was tied.\n tied tie.01 | ARG1 It")[-1]
+    assert (step.target.text, step.referent and step.referent.text) == ("It", referent)
+
+
+def test_the_rules_agree_with_the_starter_labels(rules):
+    records = [r for document in read_labelled([ROOT / "assets/surgical/labelled"]) for r in document.sentences][::4]
+    examples = [Example(rules(record_to_doc(rules, record)), record_to_doc(rules, record)) for record in records]
+    assert rules.get_pipe("domainlm_steps").score(examples)["steps_f"] > 0.93

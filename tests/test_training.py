@@ -1,0 +1,102 @@
+"""Training with spaCy's own loop and the provided configs."""
+
+import math
+
+import pytest
+import spacy
+from helpers import SENTENCE, labels_of, load_config, python, train_config
+from spacy.tokens import DocBin
+from spacy.training import Example
+from spacy.training.initialize import init_nlp
+from tiny import ROOT
+
+from spacy_domainlm.errors import DomainLMError
+from spacy_domainlm.models.checkpoints import fingerprint, load_encoder
+from spacy_domainlm.models.masked import MaskedScorer
+from spacy_domainlm.pipeline.records import doc_to_record, record_to_doc
+
+
+def weights_of(nlp):
+    return fingerprint(nlp.get_pipe("transformer").model.transformer)
+
+
+@pytest.mark.parametrize(("config", "frozen"), [("surgical.cfg", True), ("surgical-finetune.cfg", False)])
+def test_spacy_train_warns_of_nothing(tmp_path, encoder, labels, config, frozen):
+    paths = ["--paths.encoder", encoder, "--paths.train", labels, "--paths.dev", labels]
+    output = python("-m", "spacy", "train", ROOT / "configs" / config, "-o", tmp_path, *paths, "--training.max_steps", 3)
+    assert not [sign for sign in ("warn", "⚠", "[w", "missing", "unexpected") if sign in output.stdout.lower().replace(str(tmp_path), "")]
+    nlp = spacy.load(tmp_path / "model-last")
+    assert (weights_of(nlp) == fingerprint(load_encoder(encoder))) == frozen
+    scorer = MaskedScorer.load(encoder)  # either way, masked_lm has the encoder that its head belongs to
+    expected = sum(scorer.piece_scores(scorer.windower.split([SENTENCE]))[0])
+    assert nlp(SENTENCE)._.pseudo_log_likelihood == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_frozen_encoder_runs_once_for_all_epochs(encoder, labels):
+    nlp = init_nlp(load_config(encoder, labels))
+    calls = []
+    nlp.get_pipe("transformer").model.transformer.register_forward_hook(lambda *_: calls.append(1))
+    nlp(SENTENCE)
+    assert not calls
+    nlp("A sentence that is in no corpus.")
+    assert calls
+
+
+@pytest.mark.parametrize("config", ["surgical.cfg", "surgical-finetune.cfg"])
+@pytest.mark.parametrize("text", ["Stable.", "x", "\n", "duct " * 600])
+def test_one_odd_example_gives_a_finite_loss(encoder, labels, config, text):
+    nlp = init_nlp(load_config(encoder, labels, config))
+    gold = record_to_doc(nlp, {"text": text, "procedural": False, "entities": [], "frames": []})
+    roles = {"exclude": nlp.config["training"]["frozen_components"]}
+    roles["annotates"] = nlp.config["training"]["annotating_components"]
+    for _ in range(2):
+        losses = nlp.update([Example(nlp.make_doc(text), gold)], **roles)
+    assert {"textcat", "srl", "ner"} <= losses.keys() and all(map(math.isfinite, losses.values()))
+    assert math.isfinite(nlp(SENTENCE).cats["PROCEDURAL"])
+
+
+def test_what_is_not_labelled_teaches_nothing(encoder, labels):
+    nlp = init_nlp(load_config(encoder, labels))
+    example = Example(nlp.make_doc(SENTENCE), record_to_doc(nlp, {"text": SENTENCE}))
+    losses = nlp.update([example], exclude=["transformer"], annotates=["sentencizer", "transformer"])
+    assert losses == {"textcat": 0, "srl": 0, "ner": 0}
+
+
+def test_one_more_head_leaves_the_others_alone(tmp_path, encoder, nlp, pipeline_dir):
+    docs = [nlp.make_doc(text) for text in ("Stable. The duct leaked.", "Stable. No complications.", "The duct leaked.")]
+    for doc in docs:
+        doc.cats = {"LEAK": float("leaked" in doc.text)}
+    DocBin(docs=docs).to_disk(tmp_path / "leaks.spacy")
+    config = load_config(encoder, tmp_path / "leaks.spacy", steps=120)
+    leak = {**config["components"]["textcat"], "exclusive": False}
+    config["components"] = {name: {"source": str(pipeline_dir)} for name in nlp.pipe_names} | {"leak": leak}
+    config["nlp"]["pipeline"] = [*nlp.pipe_names[:-1], "leak", "doc_cleaner"]
+    config["training"]["frozen_components"] = nlp.pipe_names
+    doc = train_config(config, tmp_path) and spacy.load(tmp_path / "model-last")(f"{SENTENCE} Stable. The duct leaked.")
+    stable, leaked = (sentence._.cats.pop("LEAK") for sentence in list(doc.sents)[1:])
+    assert stable < 0.5 < leaked  # learnt from labels on whole docs
+    del next(doc.sents)._.cats["LEAK"]
+    assert doc_to_record(doc) == doc_to_record(nlp(doc.text))
+
+
+def test_spacys_own_components_can_listen_to_the_encoder(encoder, labels):
+    config = load_config(encoder, labels, steps=150)
+    listener = config["components"]["ner"]["model"]["tok2vec"]
+    parser = {"state_type": "ner", "extra_state_tokens": False, "hidden_width": 32, "maxout_pieces": 2}
+    model = {"@architectures": "spacy.TransitionBasedParser.v2", **parser, "use_upper": False, "tok2vec": listener}
+    config["components"]["ner"] = {"factory": "ner", "model": model}
+    assert "duct" in [entity.text for entity in train_config(config)(SENTENCE).ents]
+
+
+def test_a_head_trains_on_gold_tokens_that_differ_from_its_own(encoder, labels):
+    nlp = train_config(load_config(encoder, labels, steps=200, **{"nlp.tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}}))
+    doc = nlp(SENTENCE)
+    assert len(doc) > 8 and labels_of(doc)["entities"][-1] == {"start": 28, "end": 37, "label": "INSTRUMENT"}
+
+
+def test_an_untrained_head_says_so(nlp):
+    blank = spacy.blank("en")
+    blank.add_pipe("domainlm_sentencizer")
+    blank.add_pipe("domainlm_srl")
+    with pytest.raises(DomainLMError, match="no weights"):
+        blank(SENTENCE)

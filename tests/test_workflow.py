@@ -1,0 +1,120 @@
+"""The whole workflow on a tiny encoder, from the library's wheel, outside the checkout."""
+
+import json
+import os
+import re
+import shutil
+import zipfile
+
+import pytest
+from helpers import SENTENCE, python
+from packaging.version import Version
+from test_masked_lm import reference_pll
+from tiny import DATA, PROSE, ROOT
+
+PLANTED = "Quibblethwaite"
+
+
+def install(target, *wheels):
+    """Install wheels in a folder, and give an environment in which they come before the checkout."""
+    python("-m", "pip", "install", "--no-index", "--no-deps", "--target", target, *wheels)
+    return {**os.environ, "PYTHONPATH": str(target), "HF_HUB_OFFLINE": "1"}
+
+
+class Project:
+    def __init__(self, folder, environment, encoder):
+        self.folder, self.environment = folder, environment
+        self.variables = {"text": "my notes", "labels": "mine.labels", "base": encoder, "max_steps": 2, "train_steps": 60}
+
+    def run(self, check=True, **variables):
+        """The workflow's output, and the steps that it did not skip."""
+        flags = [part for name, value in {**self.variables, **variables}.items() for part in (f"--vars.{name}", value)]
+        output = python("-m", "weasel", "run", "all", ".", *flags, cwd=self.folder, env=self.environment, check=check).stdout
+        steps = re.findall(r"=+ (\w+) =+", output)
+        return output, [step for step in steps if f"Skipping '{step}'" not in output]
+
+    def wheels(self):
+        return sorted((self.folder / "packages").iterdir())
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, encoder):
+    home = tmp_path_factory.mktemp("user")
+    for name in ("spacy_domainlm", "assets", "configs"):
+        shutil.copytree(ROOT / name, home / "source" / name, ignore=shutil.ignore_patterns("downloads"))
+    for name in ("pyproject.toml", "setup.py", "MANIFEST.in", "project.yml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, home / "source")
+    python("-m", "build", "--no-isolation", home / "source")
+    environment = install(home / "site", *(home / "source" / "dist").glob("*.whl"))
+    shutil.rmtree(home / "source")
+    python("-m", "spacy_domainlm", "init", "project", cwd=home, env=environment)
+
+    project = Project(home / "project", environment, encoder)
+    (project.folder / "my notes").mkdir()
+    prose = sorted(PROSE.glob("*.md"))[0].read_text(encoding="utf-8")
+    (project.folder / "my notes" / f"{PLANTED}.md").write_text(prose.replace("patient", PLANTED), encoding="utf-8")
+    labels = (DATA / "small.labels").read_text().replace("Stable.", f"Mr. {PLANTED} is stable.")
+    labels = labels.replace("No complications.", f"Mrs. {PLANTED} had no complications.")
+    (project.folder / "mine.labels").write_text(labels + labels.replace("\n= ", "\n- Again.\n= "))
+    project.first_output, project.first_steps = project.run()
+    return project
+
+
+def test_the_run_prints_its_settings_scores_and_an_example(project):
+    assert project.first_steps == ["settings", "corpus", "labels", "pretrain", "train", "evaluate", "package", "summary"]
+    assert "text: my notes" in project.first_output
+    ending = project.first_output.rpartition("= summary =")[2]
+    assert re.search(r"Entity F1 +\d\.\d{3}", ending) and "Pseudo-perplexity" in ending
+    assert PLANTED not in project.first_output
+
+
+def test_the_wheels_install_and_load_offline(project, tmp_path):
+    assert [wheel.name.split("-")[0] for wheel in project.wheels()] == ["en_surgical_pipeline", "spacy_domainlm"]
+    script = (
+        f"import json, spacy; doc = spacy.load('en_surgical_pipeline')({SENTENCE!r}); import spacy_domainlm as d;"
+        "print(json.dumps([d.__file__, [f.roleset for f in doc._.frames], doc._.pseudo_log_likelihood]))"
+    )
+    environment = install(tmp_path / "site", *project.wheels())
+    source, rolesets, score = json.loads(python("-c", script, cwd=tmp_path, env=environment).stdout)
+    assert source.startswith(str(tmp_path)) and rolesets == ["clip.90"]
+    assert score == pytest.approx(reference_pll(project.folder / "training/surgical-lm", SENTENCE)[0], abs=1e-3)
+    python("-m", "spacy_domainlm", "init", "again", cwd=tmp_path, env=environment)
+    assert (tmp_path / "again/assets/probes/anatomy.jsonl").exists()
+
+
+def test_the_wheel_has_a_card_and_no_training_text_or_paths(project, encoder):
+    assert PLANTED in (project.folder / "training/surgical/model-last/vocab/strings.json").read_text()
+    with zipfile.ZipFile(project.wheels()[0]) as wheel:
+        files = {name.rpartition("/")[2] + str(n): wheel.read(name) for n, name in enumerate(wheel.namelist())}
+    for secret in (PLANTED, PLANTED.lower(), str(encoder.parent), "training/surgical-lm"):
+        assert not [name for name, content in files.items() if secret.encode() in content]
+    metadata = next(content for name, content in files.items() if name.startswith("METADATA")).decode()
+    for part in ("not a medical device", "Sources and licences", "model-labelled", "Entity F1", "## Limits"):
+        assert part in metadata
+    assert re.search(r"Requires-Dist: spacy.domainlm>=", metadata)
+
+
+def test_only_what_depends_on_a_change_is_run_again(project):
+    assert project.run()[1] == []
+    old = Version(project.wheels()[0].name.split("-")[1])
+    with (project.folder / "configs/surgical-card.yml").open("a") as card:
+        card.write("  - One more limit.\n")
+    assert project.run()[1] == ["package", "summary"]
+    assert len(project.wheels()) == 2 and Version(project.wheels()[0].name.split("-")[1]) > old
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [({"text": "gone.txt"}, "no file or folder gone.txt"), ({"base": "nobody/nothing"}, "'nobody/nothing'")],
+)
+def test_a_wrong_variable_ends_in_one_line_and_loses_nothing(project, variables, cause):
+    before = project.wheels()
+    output, steps = project.run(check=False, **variables)
+    assert steps == ["settings"] and "Traceback" not in output
+    assert cause in next(line for line in output.splitlines() if line.startswith("Error: "))
+    assert project.wheels() == before
+
+
+def test_help_imports_no_torch():
+    output = python("-X", "importtime", "-m", "spacy_domainlm", "--help").stdout
+    assert "pretrain" in output and not re.search(r"\|\s+(torch|spacy)$", output, re.MULTILINE)
