@@ -42,7 +42,9 @@ def corpus(tmp_path_factory):
 def pipeline_dir(tmp_path_factory, encoder, labels):
     """The default config on the tiny encoder, trained until it knows small.labels by heart."""
     output = tmp_path_factory.mktemp("pipeline")
-    train_config(load_config(encoder, labels, steps=200, **{"training.optimizer.learn_rate.initial_rate": 0.02}), output)
+    train_config(
+        load_config(encoder, labels, steps=200, **{"training.optimizer.learn_rate.initial_rate": 0.02}), output
+    )
     return output / "model-last"
 
 

@@ -61,7 +61,11 @@ def test_a_book_is_split_by_section(tmp_path, heading):
 
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
-    [("gone.txt", None, "no file or folder"), ("a.txt", " \n", "corpus is empty"), ("a.csv", "id,text\n1,", "corpus is empty")],
+    [
+        ("gone.txt", None, "no file or folder"),
+        ("a.txt", " \n", "corpus is empty"),
+        ("a.csv", "id,text\n1,", "corpus is empty"),
+    ],
 )
 def test_bad_input_leaves_the_earlier_corpus(tmp_path, name, content, cause):
     build(tmp_path, [note(n) for n in range(20)])

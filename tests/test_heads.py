@@ -103,7 +103,11 @@ def test_other_spellings_give_the_plain_labels(nlp):
     assert nlp("Me\u0301nie\u0300re disease.").cats == nlp("Ménière disease.").cats
 
 
-@given(st.lists(st.sampled_from(["😀", "µg", "½", "é", "e\u0301", "👩‍⚕️", "duct", " ", "\n", ").", "<mask>", "中"]), min_size=1))
+@given(
+    st.lists(
+        st.sampled_from(["😀", "µg", "½", "é", "e\u0301", "👩‍⚕️", "duct", " ", "\n", ").", "<mask>", "中"]), min_size=1
+    )
+)
 def test_every_token_is_aligned_to_its_pieces(nlp, parts):
     doc = nlp("".join(parts), disable=["doc_cleaner"])
     data, tokenizer = doc._.trf_data, nlp.get_pipe("transformer").model.tokenizer
@@ -124,7 +128,9 @@ def test_any_text_gives_valid_offsets(nlp, text):
 @pytest.mark.parametrize(
     "restore",
     [
-        lambda doc: next(DocBin().from_bytes(DocBin(store_user_data=True, docs=[doc]).to_bytes()).get_docs(spacy.blank("en").vocab)),
+        lambda doc: next(
+            DocBin().from_bytes(DocBin(store_user_data=True, docs=[doc]).to_bytes()).get_docs(spacy.blank("en").vocab)
+        ),
         lambda doc: pickle.loads(pickle.dumps(doc)),
         lambda doc: Doc(spacy.blank("en").vocab).from_bytes(doc.to_bytes()),
         lambda doc: doc.copy(),

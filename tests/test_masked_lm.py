@@ -29,7 +29,9 @@ def reference_pll(folder, text, word_l2r=False):
     ids, words, total = encoded["input_ids"], encoded.word_ids(), 0.0
     for i in range(1, ids.shape[1] - 1):
         hidden = ids.clone()
-        hidden[0, [j for j in range(i, len(words)) if j == i or (word_l2r and words[j] == words[i])]] = tokenizer.mask_token_id
+        hidden[0, [j for j in range(i, len(words)) if j == i or (word_l2r and words[j] == words[i])]] = (
+            tokenizer.mask_token_id
+        )
         total += model(hidden).logits[0, i].log_softmax(-1)[ids[0, i]].item()
     return total, ids.shape[1] - 2
 
@@ -60,7 +62,10 @@ def test_masks_work_for_every_model(tiny_model, kind):
     assert [len(candidates) for candidates in doc._.mask_candidates(k=4)] == [4, 4, 4]
     assert doc[1]._.surprisal is None and doc[2]._.surprisal > 0
 
-    tokenizer, model = AutoTokenizer.from_pretrained(tiny_model(kind)), AutoModelForMaskedLM.from_pretrained(tiny_model(kind))
+    tokenizer, model = (
+        AutoTokenizer.from_pretrained(tiny_model(kind)),
+        AutoModelForMaskedLM.from_pretrained(tiny_model(kind)),
+    )
     ids = tokenizer(PROBE.replace("<mask>", tokenizer.mask_token), return_tensors="pt")["input_ids"]
     probabilities = model.eval()(ids).logits[ids == tokenizer.mask_token_id][0].softmax(-1)
     skin = probabilities[tokenizer("The skin")["input_ids"][-2]]

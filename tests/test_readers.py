@@ -12,7 +12,7 @@ from spacy_domainlm.formats import text as text_format
 from spacy_domainlm.formats.documents import read_documents
 from spacy_domainlm.formats.markdown import markdown_to_text
 
-NOTES = st.text(st.sampled_from('ab ,;\t|"\'\né½µ–’'), min_size=1).filter(str.strip) | st.sampled_from(["NA", "007"])
+NOTES = st.text(st.sampled_from("ab ,;\t|\"'\né½µ–’"), min_size=1).filter(str.strip) | st.sampled_from(["NA", "007"])
 
 
 def texts(path, **settings):
@@ -30,7 +30,9 @@ def texts(path, **settings):
 def test_a_table_reads_back_however_it_was_saved(tmp_path_factory, notes, separator, encoding, newline, header, above):
     table = io.StringIO()
     rows = [[f"0{n}", note] for n, note in enumerate(notes)]
-    csv.writer(table, delimiter=separator, lineterminator=newline).writerows([*above, ["id", header], *rows, ["", ""], []])
+    csv.writer(table, delimiter=separator, lineterminator=newline).writerows(
+        [*above, ["id", header], *rows, ["", ""], []]
+    )
     path = tmp_path_factory.getbasetemp() / "notes.csv"
     path.write_bytes(table.getvalue().encode(encoding))
     assert [[document.id, document.text] for document in read_documents([path])] == rows

@@ -15,7 +15,7 @@ CASES = [
     "Steps|\n- Open the fascia|\n- place the port|\n* Insufflate",
     "Findings|\nThe liver was smooth.",
     "Anesthesia: general|\nBlood loss: minimal|\nDrains: none",
-    "Dr. X closed the skin.| Mr. J. Smith and Drs. A and B agreed.",
+    "Dr. X closed the skin.| Ms. Lee, Mr. J. Smith and Drs. A and B agreed.",
     "It was discussed with Dr. X.| The patient agreed.",
     "A 3.5 cm mass was seen.| It measured 2 cm. in depth and 1 cm.| Next we closed.",
     "Cultures grew E.coli and S. aureus.| She takes 5 mg p.o. b.i.d. at home.",

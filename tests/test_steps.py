@@ -29,7 +29,10 @@ def steps_of(nlp, labelled):
 @pytest.mark.parametrize(
     ("labelled", "instrument"),
     [
-        ("+ It was cut with [scissors](INSTRUMENT) and a [knife](INSTRUMENT).\n cut cut.01 | ARG3 with ... knife", "scissors"),
+        (
+            "+ It was cut with [scissors](INSTRUMENT) and a [knife](INSTRUMENT).\n cut cut.01 | ARG3 with ... knife",
+            "scissors",
+        ),
         ("+ A [hook](INSTRUMENT) was then used to lift it.\n lift lift.01 | MNR A hook | ARG1 it", "hook"),
         ("+ The [drain](INSTRUMENT) was removed.\n removed remove.01 | ARG1 The drain", None),
         ("+ It was put through the [port](INSTRUMENT).\n put put.01 | ARG1 It | ARG2 through the port", None),
@@ -43,7 +46,10 @@ def test_instrument(rules, labelled, instrument):
 @pytest.mark.parametrize(
     ("labelled", "location"),
     [
-        ("+ At the hilum it was tied to the stump.\n tied tie.01 | LOC At the hilum | ARG2 to the stump", "At the hilum"),
+        (
+            "+ At the hilum it was tied to the stump.\n tied tie.01 | LOC At the hilum | ARG2 to the stump",
+            "At the hilum",
+        ),
         ("+ It was placed in the pelvis.\n placed place.01 | ARG2 in the pelvis", "in the pelvis"),
         ("+ She was placed in the prone position.\n placed place.01 | ARG2 in the prone position", None),
         ("+ It was clipped with care at once.\n clipped clip.90 | ARG2 with care at once", None),

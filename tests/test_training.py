@@ -23,8 +23,14 @@ def weights_of(nlp):
 @pytest.mark.parametrize(("config", "frozen"), [("surgical.cfg", True), ("surgical-finetune.cfg", False)])
 def test_spacy_train_warns_of_nothing(tmp_path, encoder, labels, config, frozen):
     paths = ["--paths.encoder", encoder, "--paths.train", labels, "--paths.dev", labels]
-    output = python("-m", "spacy", "train", ROOT / "configs" / config, "-o", tmp_path, *paths, "--training.max_steps", 3)
-    assert not [sign for sign in ("warn", "⚠", "[w", "missing", "unexpected") if sign in output.stdout.lower().replace(str(tmp_path), "")]
+    output = python(
+        "-m", "spacy", "train", ROOT / "configs" / config, "-o", tmp_path, *paths, "--training.max_steps", 3
+    )
+    assert not [
+        sign
+        for sign in ("warn", "⚠", "[w", "missing", "unexpected")
+        if sign in output.stdout.lower().replace(str(tmp_path), "")
+    ]
     nlp = spacy.load(tmp_path / "model-last")
     assert (weights_of(nlp) == fingerprint(load_encoder(encoder))) == frozen
     scorer = MaskedScorer.load(encoder)  # either way, masked_lm has the encoder that its head belongs to
@@ -63,7 +69,9 @@ def test_what_is_not_labelled_teaches_nothing(encoder, labels):
 
 
 def test_one_more_head_leaves_the_others_alone(tmp_path, encoder, nlp, pipeline_dir):
-    docs = [nlp.make_doc(text) for text in ("Stable. The duct leaked.", "Stable. No complications.", "The duct leaked.")]
+    docs = [
+        nlp.make_doc(text) for text in ("Stable. The duct leaked.", "Stable. No complications.", "The duct leaked.")
+    ]
     for doc in docs:
         doc.cats = {"LEAK": float("leaked" in doc.text)}
     DocBin(docs=docs).to_disk(tmp_path / "leaks.spacy")
@@ -89,7 +97,9 @@ def test_spacys_own_components_can_listen_to_the_encoder(encoder, labels):
 
 
 def test_a_head_trains_on_gold_tokens_that_differ_from_its_own(encoder, labels):
-    nlp = train_config(load_config(encoder, labels, steps=200, **{"nlp.tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}}))
+    nlp = train_config(
+        load_config(encoder, labels, steps=200, **{"nlp.tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}})
+    )
     doc = nlp(SENTENCE)
     assert len(doc) > 8 and labels_of(doc)["entities"][-1] == {"start": 28, "end": 37, "label": "INSTRUMENT"}
 

@@ -24,12 +24,20 @@ def install(target, *wheels):
 class Project:
     def __init__(self, folder, environment, encoder):
         self.folder, self.environment = folder, environment
-        self.variables = {"text": "my notes", "labels": "mine.labels", "base": encoder, "max_steps": 2, "train_steps": 60}
+        self.variables = {
+            "text": "my notes",
+            "labels": "mine.labels",
+            "base": encoder,
+            "max_steps": 2,
+            "train_steps": 60,
+        }
 
     def run(self, check=True, **variables):
         """The workflow's output, and the steps that it did not skip."""
         flags = [part for name, value in {**self.variables, **variables}.items() for part in (f"--vars.{name}", value)]
-        output = python("-m", "weasel", "run", "all", ".", *flags, cwd=self.folder, env=self.environment, check=check).stdout
+        output = python(
+            "-m", "weasel", "run", "all", ".", *flags, cwd=self.folder, env=self.environment, check=check
+        ).stdout
         steps = re.findall(r"=+ (\w+) =+", output)
         return output, [step for step in steps if f"Skipping '{step}'" not in output]
 
@@ -61,7 +69,16 @@ def project(tmp_path_factory, encoder):
 
 
 def test_the_run_prints_its_settings_scores_and_an_example(project):
-    assert project.first_steps == ["settings", "corpus", "labels", "pretrain", "train", "evaluate", "package", "summary"]
+    assert project.first_steps == [
+        "settings",
+        "corpus",
+        "labels",
+        "pretrain",
+        "train",
+        "evaluate",
+        "package",
+        "summary",
+    ]
     assert "text: my notes" in project.first_output
     ending = project.first_output.rpartition("= summary =")[2]
     assert re.search(r"Entity F1 +\d\.\d{3}", ending) and "Pseudo-perplexity" in ending

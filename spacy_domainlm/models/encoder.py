@@ -26,7 +26,9 @@ Window = tuple[int, ...]
 
 
 @registry.architectures("domainlm.SentenceEncoder.v1")
-def build_sentence_encoder(name: str, layers: int = 6, batch_pieces: int = 1024, learn_rate_scale: float = 0.015) -> Model:
+def build_sentence_encoder(
+    name: str, layers: int = 10, batch_pieces: int = 1024, learn_rate_scale: float = 0.015
+) -> Model:
     """A model for spacy-transformers' `transformer`. A piece's vector is the mean of the top `layers` layers.
 
     When it is fine-tuned, the encoder learns at `learn_rate_scale` times the optimizer's rate.

@@ -131,7 +131,7 @@ def _ends_sentence(previous: str, word: str, opener: bool, conventions: Conventi
     numbered = bool(_MARKER.fullmatch(word))
     if mark != "." or not previous.endswith("."):
         return capital or numbered
-    if stem in conventions.titles:
+    if stem in conventions.titles or previous == "Ms.":
         return False
     if stem in conventions.references and word.lstrip("#(")[:1].isdigit():
         return False

@@ -11,7 +11,8 @@ from .frames import Frame
 PRONOUNS = {"it": False, "this": False, "they": True, "them": True, "these": True, "both": True}  # plural?
 
 _TOOL_ROLES = ("ARG2", "ARG3", "ARGM-MNR")
-_MEANS = re.compile(r"\b(with|using|utili[sz]ing|employing|by|via|use of)\b")
+_MEANS = re.compile(r"\b((?<!along )with|using|utili[sz]ing|employing|by(?! \w+ing)|via|use of)\b")
+_HELD = re.compile(r"(between|over|on|under)\b")  # "divided between clamps", if that is the manner
 _USED = re.compile(r"\b(use[sd]?|utili[sz]e[sd]?|employ(s|ed)?)\b")
 _PLACE = re.compile(
     r"\b(in|into|on|onto|at|to|over|under|beneath|underneath|below|above|behind|around|across|along|alongside|through"
@@ -20,8 +21,8 @@ _PLACE = re.compile(
 _NOT_A_PLACE = re.compile(r"\b(position|place|supine|prone|trendelenburg|fashion|mmhg|pieces|half|suction|pathology)$")
 _POSSIBILITY = {"may", "can", "could", "might", "would"}
 _CONDITION = re.compile(
-    r"^(only |even )?(if|unless|should|whenever|in cases?|in the event|provided|depending|optionally|otherwise)\b"
-    r"|\b(if|as|when|where) (needed|necessary|required|indicated|possible|desired)\b"
+    r"^(only |even )?(if|unless|should|in cases?|in the event|provided|depending|optionally)\b"
+    r"|\b(if|as|when|where) (needed|necessary|required|indicated|desired)\b|\b(if|when|where) possible\b"
 )
 _REFUSAL = re.compile(r"\b(without|avoid|avoids|avoided|avoiding|instead of|rather than|unable to|not to)( \w+ly)?$")
 _NO_ATTEMPT = re.compile(r"\b(no|not|never) (attempt|effort|need|possible|necessary|able)\b[^,;]*\bto$")
@@ -54,7 +55,8 @@ def instrument_of(frame: Frame, frames: Sequence[Frame], tools: Sequence[Span]) 
     doc, verb = frame.predicate.doc, frame.predicate.start
     for argument in frame.find(*_TOOL_ROLES):
         for tool in (tool for tool in tools if _contains(argument, tool)):
-            if _MEANS.search(words(doc[argument.start : tool.start])):
+            lead = words(doc[argument.start : tool.start])
+            if _MEANS.search(lead) or (argument.label_ == "ARGM-MNR" and _HELD.match(lead)):
                 return tool
             if argument.end <= verb and _USED.search(words(doc[max(0, argument.start - 3) : verb])):
                 return tool
@@ -71,11 +73,12 @@ def status_of(frame: Frame, frames: Sequence[Frame], sentence: Span) -> str:
         return "negated"
     if target is not None and target[0].lower_ in ("no", "neither", "nothing", "none"):
         return "negated"
-    if any(words(modal) in _POSSIBILITY for modal in frame.find("ARGM-MOD")):
+    enabled = re.search(r"\b(so that|until)\b", before)  # "until we could see it" was done
+    if not enabled and any(words(modal) in _POSSIBILITY for modal in frame.find("ARGM-MOD")):
         return "conditional"
     if any(_CONDITION.search(words(a)) for a in frame.find("ARGM-ADV", "ARGM-TMP", "ARGM-MNR", "ARGM-LOC")):
         return "conditional"
-    main = _governor(frame, frames, "ARGM-PRP")
+    main = _governor(frame, frames, "ARGM-PRP", "ARGM-MNR")
     if main and status_of(main, [f for f in frames if f is not frame], sentence) == "conditional":
         return "conditional"
     return "performed"
@@ -108,7 +111,7 @@ def _contains(outer: Span, inner: Span) -> bool:
     return outer.start <= inner.start and inner.end <= outer.end
 
 
-def _governor(frame: Frame, frames: Sequence[Frame], role: str) -> Frame | None:
-    """The nearest frame that has this one's predicate inside an argument with `role`."""
-    governors = [other for other in frames if any(_contains(a, frame.predicate) for a in other.find(role))]
+def _governor(frame: Frame, frames: Sequence[Frame], *roles: str) -> Frame | None:
+    """The nearest frame that has this one's predicate inside an argument with one of `roles`."""
+    governors = [other for other in frames if any(_contains(a, frame.predicate) for a in other.find(*roles))]
     return min(governors, key=lambda other: abs(other.predicate.start - frame.predicate.start), default=None)

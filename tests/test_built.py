@@ -1,0 +1,34 @@
+"""The pipeline that `make all` has built, on sentences that it was not trained on."""
+
+import pytest
+import spacy
+from test_masked_lm import reference_pll
+from tiny import ROOT
+
+BUILT = ROOT / "training/surgical/model-last"
+
+pytestmark = pytest.mark.skipif(not BUILT.exists(), reason="`make all` has not been run")
+
+
+@pytest.fixture(scope="module")
+def built():
+    return spacy.load(BUILT)
+
+
+@pytest.mark.parametrize(
+    ("text", "frames"),
+    [
+        ("Clip and divide the artery.", [("clip.90", ["the artery"]), ("divide.02", ["the artery"])]),
+        ("Staple the bowel.", [("staple.01", ["the bowel"])]),
+        ("No complications.", []),
+        ("The stump was electrodesiccated.", [("electrodesiccate.90", ["The stump"])]),
+    ],
+)
+def test_frames(built, text, frames):
+    assert [(f.roleset, [a.text for a in f.arguments]) for f in built(text)._.frames] == frames
+
+
+def test_scores_equal_plain_transformers(built):
+    text = "The cystic duct was clipped and divided."
+    expected, pieces = reference_pll(ROOT / "training/surgical-lm", text)
+    assert built(text)._.pseudo_log_likelihood == pytest.approx(expected, abs=0.001 * pieces)

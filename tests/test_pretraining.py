@@ -1,0 +1,179 @@
+import json
+import math
+
+import numpy
+import pytest
+import torch
+from helpers import domainlm
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny import ROOT
+from transformers import AutoModelForMaskedLM
+
+from spacy_domainlm.errors import DomainLMError
+from spacy_domainlm.models.checkpoints import load_masked_lm
+from spacy_domainlm.models.masked import MaskedScorer
+from spacy_domainlm.models.masking import IGNORED, Block, Masker, masked_losses, pack
+from spacy_domainlm.pretraining import trainer
+from spacy_domainlm.pretraining.blocks import MaskedBlocks, shuffled
+from spacy_domainlm.pretraining.corpus import build_corpus
+from spacy_domainlm.pretraining.recipe import Recipe
+from spacy_domainlm.pretraining.run import pretrain
+
+
+@pytest.fixture(scope="module")
+def scorer(encoder):
+    return MaskedScorer.load(encoder)
+
+
+def recipe(base, **settings):
+    return Recipe(**{"base": str(base), "max_steps": 6, "learn_rate": 0.003, "precision": "fp32", **settings})
+
+
+def weights(folder):
+    return torch.nn.utils.parameters_to_vector(load_masked_lm(folder).parameters())
+
+
+def test_masking_is_the_papers(scorer):
+    block, masker = Block([700] * 40_000, [True] * 40_000), Masker(scorer.windower)
+    inputs, labels = map(numpy.array, masker(block, (0, 0)))
+    picked = inputs[labels != IGNORED]
+    assert len(picked) / len(block.ids) == pytest.approx(0.15, abs=0.01)
+    assert [(picked == scorer.mask_id).mean(), (picked == 700).mean()] == pytest.approx([0.8, 0.1], abs=0.02)
+    assert set(inputs[labels == IGNORED][1:-1]) == {700}
+    assert masker(block, (0, 0)) == masker(block, (0, 0)) != masker(block, (0, 1))
+
+
+@given(st.lists(st.integers(1, 4), min_size=1, max_size=20), st.integers(0, 99))
+def test_whole_words_are_masked_whole_and_something_always_is(scorer, lengths, seed):
+    starts = [i == 0 for length in lengths for i in range(length)]
+    _, labels = Masker(scorer.windower, whole_words=True)(Block([700] * len(starts), starts), (seed,))
+    words = numpy.split(labels[1:-1], numpy.cumsum(lengths)[:-1])
+    assert 700 in labels and all(len(set(word)) == 1 for word in words)
+
+
+@given(st.lists(st.integers(1, 90), min_size=1, max_size=8))
+def test_packing_loses_nothing_and_cuts_only_what_cannot_fit(scorer, lengths):
+    sentences = [" ".join(["the"] * length) + "." for length in lengths]
+    texts = [scorer.tokenizer.decode(block.ids) for block in pack(sentences, scorer.windower)]
+    assert " ".join(texts).split() == " ".join(sentences).split()
+    assert all(len(block.ids) <= scorer.windower.capacity for block in pack(sentences, scorer.windower))
+    assert all(text.endswith(".") for text in texts) or max(lengths) > scorer.windower.capacity - 3
+
+
+@given(st.integers(1, 200), st.text(max_size=3))
+def test_an_epoch_has_every_block_once(size, key):
+    assert sorted(shuffled(index, size, ascii(key)) for index in range(size)) == list(range(size))
+
+
+def test_the_loss_is_the_stock_models(scorer, encoder):
+    (block,) = pack(["The duct was clipped and divided.", "The skin was closed."], scorer.windower)
+    inputs, labels = (torch.tensor([row]) for row in Masker(scorer.windower)(block, (0, 0)))
+    stock = AutoModelForMaskedLM.from_pretrained(encoder).eval()(inputs, labels=labels).loss.item()
+    loss, _, count = masked_losses(scorer, [block])[0]
+    assert loss / count == pytest.approx(stock, abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["roberta", "bert", "distilbert", "xlm-roberta"])
+def test_training_lowers_the_loss_and_writes_a_plain_folder(tiny_model, corpus, tmp_path, kind, capsys):
+    flags = ["--recipe", ROOT / "configs/pretrain-quick.cfg", "--max-steps", 15, "--learn-rate", 0.01, "--json"]
+    base = tiny_model(kind)
+    capsys.readouterr()
+    assert domainlm("pretrain", corpus, tmp_path / "lm", "--base", base, "--set", "whole_words=true", *flags) is None
+    report = json.loads(capsys.readouterr().out)
+    assert report["heldout_loss"] < report["heldout_loss_before"] - 0.2
+    assert [path.name for path in tmp_path.iterdir()] == ["lm"]
+    assert not AutoModelForMaskedLM.from_pretrained(tmp_path / "lm", output_loading_info=True)[1]["missing_keys"]
+
+
+def test_accumulation_changes_nothing(encoder, corpus, tmp_path):
+    for size in (8, 2):
+        pretrain(corpus, tmp_path / str(size), recipe(encoder, dropout=0.0, device_batch_size=size))
+    assert torch.allclose(weights(tmp_path / "8"), weights(tmp_path / "2"), atol=1e-4)
+
+
+@pytest.mark.parametrize(("text", "positions"), [("Stable.", 66), ("the " * 510, 514)], ids=["one word", "full block"])
+def test_extreme_blocks_give_a_finite_loss(tiny_model, tmp_path, text, positions):
+    (tmp_path / "a.txt").write_text(text)
+    build_corpus([tmp_path / "a.txt"], tmp_path / "corpus")
+    base = tiny_model(positions=positions)
+    pretrain(tmp_path / "corpus", tmp_path / "lm", recipe(base, batch_size=1, max_length=9999))
+    assert weights(tmp_path / "lm").isfinite().all() and not weights(tmp_path / "lm").equal(weights(base))
+
+
+def test_an_interrupted_run_resumes_and_a_changed_one_does_not(encoder, corpus, tmp_path, monkeypatch):
+    pretrain(corpus, tmp_path / "unbroken", recipe(encoder))
+    read, seen = MaskedBlocks.__getitem__, []
+
+    def interrupt(data, index):
+        if index >= 5 * 8:
+            raise KeyboardInterrupt
+        return read(data, index)
+
+    monkeypatch.setattr(MaskedBlocks, "__getitem__", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        pretrain(corpus, tmp_path / "lm", recipe(encoder, save_steps=3))
+    assert not (tmp_path / "lm").exists()
+    (next((tmp_path / "lm-runs").iterdir()) / "checkpoint-5").mkdir()  # as if it had been killed while saving
+
+    monkeypatch.setattr(MaskedBlocks, "__getitem__", lambda data, index: seen.append(index) or read(data, index))
+    pretrain(corpus, tmp_path / "lm", recipe(encoder, seed=1))
+    assert min(seen) == 0
+    seen.clear()
+    pretrain(corpus, tmp_path / "lm", recipe(encoder))
+    assert min(seen) == 3 * 8 and weights(tmp_path / "lm").equal(weights(tmp_path / "unbroken"))
+    seen.clear()
+    pretrain(corpus, tmp_path / "lm", recipe(encoder))
+    assert not seen
+
+
+def test_budgets(encoder, corpus, tmp_path):
+    assert pretrain(corpus, tmp_path / "a", recipe(encoder, max_steps=10**6, max_minutes=1e-5))["steps"] == 1
+    assert pretrain(corpus, tmp_path / "b", recipe(encoder, max_steps=0, epochs=0.5))["epochs"] == pytest.approx(
+        0.5, abs=0.1
+    )
+
+
+def test_a_non_finite_loss_keeps_the_checkpoint_and_the_earlier_model(encoder, corpus, tmp_path, monkeypatch):
+    pretrain(corpus, tmp_path / "lm", recipe(encoder, max_steps=1))
+    earlier, factors, loss = weights(tmp_path / "lm"), iter([1, 1, 1, math.nan]), trainer._mean_loss
+    monkeypatch.setattr(trainer, "_mean_loss", lambda *a, **k: loss(*a, **k) * next(factors))
+    with pytest.raises(DomainLMError, match="Non-finite loss after step 3.*checkpoint-2"):
+        pretrain(corpus, tmp_path / "lm", recipe(encoder, save_steps=2))
+    assert weights(next(tmp_path.glob("lm-runs/*/checkpoint-2"))).isfinite().all()
+    assert weights(tmp_path / "lm").equal(earlier)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--set", "lern_rate=1"], "no setting 'lern_rate'"),
+        (["--set", "mask_rate=15"], "from 0 to 1"),
+        (["--set", "batch_size=many"], "of type int"),
+        (["--max-steps", "0"], "both 0"),
+        (["--recipe", ROOT / "configs/surgical.cfg"], "not a recipe"),
+        (["--recipe", "gone.cfg"], "gone.cfg"),
+        (["--base", ROOT / "gone"], "Cannot load the model"),
+        (["--base", ROOT / "docs"], "Cannot load the model"),
+    ],
+)
+def test_wrong_settings_get_one_line(corpus, tmp_path, flags, cause):
+    message = domainlm("pretrain", corpus, tmp_path / "lm", *flags)
+    assert cause in message and "\n" not in message
+    assert not list(tmp_path.iterdir())
+
+
+def test_perplexity_and_probe(encoder, scorer, tmp_path, capsys):
+    (tmp_path / "a.txt").write_text("The skin was closed.")
+    assert domainlm("perplexity", encoder, tmp_path / "a.txt", "--json") is None
+    figures = json.loads(capsys.readouterr().out)
+    (scores,) = scorer.piece_scores(scorer.windower.split(["The skin was closed."]))
+    assert figures["pseudo_perplexity"] == pytest.approx(math.exp(-numpy.mean(scores)))
+    assert figures["perplexity"] == pytest.approx(math.exp(figures["loss"]))
+
+    (tmp_path / "p.csv").write_text("text,answer\nThe <mask>.,skin\nThe <mask>.,cholecystectomy\n")
+    assert domainlm("probe", encoder, tmp_path / "p.csv", "--json") is None
+    ranks = [scorer.word_rank("The <mask>.", word) for word in ("skin", "cholecystectomy")]
+    assert json.loads(capsys.readouterr().out)["mrr"] == pytest.approx((1 / ranks[0] + 1 / ranks[1]) / 2)
+    (tmp_path / "p.csv").write_text("text,answer\nThe skin.,skin\n")
+    assert "p.csv:2: a probe needs one <mask>" in domainlm("probe", encoder, tmp_path / "p.csv")
