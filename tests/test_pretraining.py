@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 
 import numpy
 import pytest
@@ -11,7 +12,7 @@ from tiny import ROOT
 from transformers import AutoModelForMaskedLM
 
 from spacy_domainlm.errors import DomainLMError
-from spacy_domainlm.models.checkpoints import load_masked_lm
+from spacy_domainlm.models.checkpoints import fingerprint, load_masked_lm
 from spacy_domainlm.models.masked import MaskedScorer
 from spacy_domainlm.models.masking import IGNORED, Block, Masker, masked_losses, pack
 from spacy_domainlm.pretraining import trainer
@@ -76,7 +77,7 @@ def test_the_loss_is_the_stock_models(scorer, encoder):
 
 @pytest.mark.parametrize("kind", ["roberta", "bert", "distilbert", "xlm-roberta"])
 def test_training_lowers_the_loss_and_writes_a_plain_folder(tiny_model, corpus, tmp_path, kind, capsys):
-    flags = ["--recipe", ROOT / "configs/pretrain-quick.cfg", "--max-steps", 15, "--learn-rate", 0.01, "--json"]
+    flags = ["--max-steps", 15, "--learn-rate", 0.01, "--json"]
     base = tiny_model(kind)
     capsys.readouterr()
     assert domainlm("pretrain", corpus, tmp_path / "lm", "--base", base, "--set", "whole_words=true", *flags) is None
@@ -84,6 +85,18 @@ def test_training_lowers_the_loss_and_writes_a_plain_folder(tiny_model, corpus, 
     assert report["heldout_loss"] < report["heldout_loss_before"] - 0.2
     assert [path.name for path in tmp_path.iterdir()] == ["lm"]
     assert not AutoModelForMaskedLM.from_pretrained(tmp_path / "lm", output_loading_info=True)[1]["missing_keys"]
+
+
+def test_the_quick_recipe_freezes_the_bottom_and_keeps_part_of_the_base(encoder, corpus, tmp_path):
+    quick = Recipe.load(ROOT / "configs/pretrain-quick.cfg", base=str(encoder), max_steps=3)
+    pretrain(corpus, tmp_path / "kept", quick)
+    pretrain(corpus, tmp_path / "full", replace(quick, keep_base=0.0))
+    kept, full = (weights(tmp_path / name) - weights(encoder) for name in ("kept", "full"))
+    assert full.abs().max() > 1e-5 and torch.allclose(kept, (1 - quick.keep_base) * full, atol=1e-6)
+    layers = zip(
+        *(load_masked_lm(model).base_model.encoder.layer for model in (encoder, tmp_path / "full")), strict=True
+    )
+    assert [fingerprint(old) == fingerprint(new) for old, new in layers] == [True, False]
 
 
 def test_accumulation_changes_nothing(encoder, corpus, tmp_path):

@@ -79,8 +79,9 @@ def test_one_more_head_leaves_the_others_alone(tmp_path, encoder, nlp, pipeline_
     leak = {**config["components"]["textcat"], "exclusive": False}
     config["components"] = {name: {"source": str(pipeline_dir)} for name in nlp.pipe_names} | {"leak": leak}
     config["nlp"]["pipeline"] = [*nlp.pipe_names[:-1], "leak", "doc_cleaner"]
-    config["training"]["frozen_components"] = nlp.pipe_names
-    doc = train_config(config, tmp_path) and spacy.load(tmp_path / "model-last")(f"{SENTENCE} Stable. The duct leaked.")
+    config["training"]["frozen_components"] = list(nlp.pipe_names)
+    train_config(config, tmp_path)
+    doc = spacy.load(tmp_path / "model-last")(f"{SENTENCE} Stable. The duct leaked.")
     stable, leaked = (sentence._.cats.pop("LEAK") for sentence in list(doc.sents)[1:])
     assert stable < 0.5 < leaked  # learnt from labels on whole docs
     del next(doc.sents)._.cats["LEAK"]

@@ -60,7 +60,7 @@ def pretrain(
         "save_steps": save_steps,
         "seed": seed,
     }
-    flags |= {name: yaml_loads(value) for name, _, value in (setting.partition("=") for setting in settings or ())}  # type: ignore[misc]
+    flags |= {name: yaml_loads(value) for name, _, value in (setting.partition("=") for setting in settings or ())}
     report = run.pretrain(corpus_dir, model_dir, Recipe.load(recipe, **flags))
     brief = {name: report[name] for name in ("steps", "epochs", "heldout_loss_before", "heldout_loss")}
     show(report if as_json else brief, as_json)

@@ -91,6 +91,14 @@ class SentenceEncoder(TransformerModel):
         scaled: Any = partial(optimizer, lr_scale=self.learn_rate_scale)
         super().finish_update(scaled)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle what is saved: once a module has given its hidden states, it has hooks that cannot be pickled."""
+        settings = (self.source, self.top_layers, self.batch_pieces, self.learn_rate_scale)
+        return SentenceEncoder, settings, self.to_bytes()
+
+    def __setstate__(self, state: bytes) -> None:
+        self.from_bytes(state)
+
     def copy(self) -> "SentenceEncoder":
         raise DomainLMError("The sentence encoder is shared, not copied: source 'transformer' along with the heads.")
 

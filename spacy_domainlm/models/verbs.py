@@ -18,13 +18,14 @@ _IRREGULAR = dict(
         "made:make ran:run sawn:saw sent:send sewn:sew shaven:shave shook:shake shaken:shake shot:shoot "
         "shrank:shrink shrunk:shrink slid:slide slung:sling sought:seek spun:spin stuck:stick struck:strike "
         "sunk:sink swept:sweep swung:swing took:take taken:take tore:tear torn:tear threw:throw thrown:throw "
-        "wound:wind wove:weave woven:weave wrung:wring tying:tie"
+        "wound:wind wove:weave woven:weave wrung:wring tied:tie ties:tie tying:tie bovied:bovie "
+        "pivoted:pivot bougied:bougie curetted:curette curetting:curette"
     ).split()
 )
 _PREFIX = re.compile(r"(re-?|un|over|under|with|)(.+)")
 # Stems that lost a final e before -ed or -ing: "fulgurat", "morseliz", "stapl", "debrid".
 _LOST_E = re.compile(
-    r"([^aeo]at|iat|creat|[^aeo]ut|[^aeo]ot(?<!pivot)|let|[iy]z|[aeiouy]s|[lnrp]s|[^aeiouylrw]l|[^aeo]ul|[^aeiou][aio]d|[^aeo]ud"
+    r"([^aeo]at|iat|creat|[^aeo]ut|[^aeo]ot|let|[iy]z|[aeiouy]s|[lnrp]s|[^aeiouylrw]l|[^aeo]ul|[^aeiou][aio]d|[^aeo]ud"
     r"|[^aeiou][aiou]k|[^aeiou][aiu]r|[^aeiou]in|[^aeiou][aiu]m|[^aeiou][aiou]b|[^aeiou][ai]p|scop|plor|stor|[cuv]|[^ng]g|[aeu]ng|[^z]z"
     r"|^[^aeiou]+[aeiou][^aeiouwxy])$"
 )
@@ -77,7 +78,7 @@ def _guesses(form: str) -> Iterator[str]:
     elif parts and parts[2] in _IRREGULAR:
         yield parts[1] + _IRREGULAR[parts[2]]
     elif match := re.fullmatch(r"(.{2,})ie[ds]", form):
-        yield from (match[1] + "y", match[1] + "ie")[:: -1 if match[1].endswith(("unt", "ret", "boug")) else 1]
+        yield match[1] + "y"
     elif form.endswith("eed"):
         yield from (form, form[:-1])[:: -1 if form.endswith("freed") else 1]
     elif match := re.fullmatch(r"(.*[aeiouy].*)(ed|ing)", form):

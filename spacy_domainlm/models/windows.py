@@ -38,7 +38,8 @@ class Windower:
         special = sample["special_tokens_mask"]
         self.prefix: list[int] = sample["input_ids"][: special.index(0)]
         self.suffix: list[int] = sample["input_ids"][len(special) - special[::-1].index(0) :]
-        self.max_length = min(max_length or math.inf, _longest_input(tokenizer, encoder))
+        longest = _longest_input(tokenizer, encoder)
+        self.max_length = min(max_length or longest, longest)
         self.capacity = self.max_length - len(self.prefix) - len(self.suffix)
 
     def split(self, texts: Sequence[str]) -> list[Pieces]:
@@ -126,7 +127,7 @@ def batches_by_length(lengths: Sequence[int], budget: int, waste: float = 0.1) -
         yield batch
 
 
-def _longest_input(tokenizer: Any, encoder: Any) -> Any:
+def _longest_input(tokenizer: Any, encoder: Any) -> int:
     positions = getattr(encoder.config, "max_position_embeddings", 512)
     table = getattr(getattr(encoder, "embeddings", None), "position_embeddings", None)
     if getattr(table, "padding_idx", None) is not None:  # RoBERTa counts positions from after its padding index

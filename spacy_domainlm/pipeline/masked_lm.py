@@ -122,6 +122,9 @@ class MaskedLM:
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "MaskedLM":
         return self.from_bytes((Path(path) / "model").read_bytes())
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_scorer": None}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         masked_scores.register(self)

@@ -161,7 +161,7 @@ def _register_extensions() -> None:
         kind.set_extension(getter.__name__, getter=getter, force=True)
         kind.set_extension(f"{getter.__name__}_word_l2r", getter=partial(getter, word_l2r=True), force=True)
     for method in (mask_candidates, mask_rank, rank_words):
-        Doc.set_extension(method.__name__, method=method, force=True)  # type: ignore[arg-type]
+        Doc.set_extension(method.__name__, method=method, force=True)
 
 
 _register_extensions()

@@ -85,7 +85,7 @@ class StepExtractor(Pipe):
         set_steps(doc, steps)
         return doc
 
-    def score(self, examples: Iterable[Example], **_: Any) -> dict[str, float | None]:
+    def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
         """A step is right if its action, target, instrument and status all are."""
         counts = PRFScore()
         labelled = [example for example in examples if KEY in example.reference.spans]

@@ -35,7 +35,7 @@ def create_clinical_tokenizer() -> Callable[[Language], Tokenizer]:
             for text, tokens in defaults.tokenizer_exceptions.items()
             if text.isspace() or re.fullmatch(r"[^\W\d_]*(['’.][^\W\d_]*)+|[Cc]annot", text)
         }
-        rules |= {text: [{"ORTH": text}] for text in (MASK, *_ABBREVIATIONS)}  # type: ignore[dict-item]
+        rules |= {text: [{"ORTH": text}] for text in (MASK, *_ABBREVIATIONS)}
         prefixes = [re.escape(MASK), *(defaults.prefixes or ())]
         suffixes = [re.escape(MASK), *(defaults.suffixes or ())]
         return Tokenizer(

@@ -39,6 +39,8 @@ class Recipe:
     weight_decay: float = 0.01
     dropout: float | None = None
     frozen_layers: int = 0
+    bias_rate_scale: float = 1.0
+    keep_base: float = 0.0
     precision: str = "auto"
     save_steps: int = 500
 
@@ -81,9 +83,9 @@ class Recipe:
 
 
 _RANGES = [
-    ("seed frozen_layers max_steps epochs max_minutes learn_rate weight_decay", 0, math.inf),
+    ("seed frozen_layers max_steps epochs max_minutes learn_rate bias_rate_scale weight_decay", 0, math.inf),
     ("batch_size device_batch_size save_steps", 1, math.inf),
     ("max_length", 8, math.inf),
-    ("mask_rate warmup", 0, 1),
+    ("mask_rate warmup keep_base", 0, 1),
     ("beta1 beta2 dropout", 0, 0.9999),
 ]

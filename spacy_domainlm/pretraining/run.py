@@ -3,9 +3,7 @@
 import hashlib
 import json
 import logging
-import math
 import shutil
-import time
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
@@ -67,12 +65,15 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
     _freeze_bottom(model.base_model, recipe.frozen_layers)
     masker = Masker(windower, recipe.mask_rate, recipe.whole_words)
     data = MaskedBlocks(blocks, masker, recipe.seed, range(steps * recipe.batch_size))
-    trainer = MaskedTrainer(model, arguments, data, time.monotonic() + (60 * recipe.max_minutes or math.inf))
+    trainer = MaskedTrainer(model, recipe, arguments, data)
     if checkpoint := last_checkpoint(run_dir):
         log.info("Resuming from %s.", checkpoint)
     with quiet():
-        trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
+        trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)  # back from mixed precision
+    if recipe.keep_base:
+        for trained, base in zip(model.parameters(), load_masked_lm(recipe.base).parameters(), strict=True):
+            trained.data.lerp_(base.data.to(trained.device), recipe.keep_base)
     if trainer.state.global_step < steps:
         log.info("The %g minutes are up, after %d of %d steps.", recipe.max_minutes, trainer.state.global_step, steps)
 
@@ -102,7 +103,7 @@ def _freeze_bottom(encoder: Any, count: int) -> None:
     """Freeze the embeddings and the lowest `count` layers, but never more than half of the layers."""
     depth = encoder.config.num_hidden_layers
     if count := min(count, depth // 2):
-        layers = next((m for m in encoder.modules() if isinstance(m, torch.nn.ModuleList) and len(m) == depth), [])
+        layers: Any = next((m for m in encoder.modules() if isinstance(m, torch.nn.ModuleList) and len(m) == depth), [])
         for module in (encoder.embeddings, *layers[:count]):
             module.requires_grad_(False)
 

@@ -38,13 +38,7 @@ def training_arguments(recipe: Recipe, folder: Path, steps: int, processes: int)
         max_steps=steps,
         per_device_train_batch_size=at_once,
         gradient_accumulation_steps=share // at_once,
-        optim="adamw_torch_fused",
-        learning_rate=recipe.learn_rate,
         warmup_steps=int(recipe.warmup * steps),
-        adam_beta1=recipe.beta1,
-        adam_beta2=recipe.beta2,
-        adam_epsilon=1e-6,
-        weight_decay=recipe.weight_decay,
         bf16=precision == "bf16",
         fp16=precision == "fp16",
         train_sampling_strategy="sequential",
@@ -60,15 +54,29 @@ def training_arguments(recipe: Recipe, folder: Path, steps: int, processes: int)
     return arguments
 
 
+def _optimizer(model: Any, recipe: Recipe) -> torch.optim.Optimizer:
+    learning = [weights for weights in model.parameters() if weights.requires_grad]
+    vectors = [weights for weights in learning if weights.dim() == 1]
+    groups: list[dict[str, Any]] = [
+        {"params": [weights for weights in learning if weights.dim() > 1], "weight_decay": recipe.weight_decay},
+        {"params": [weights for weights in vectors if len(weights) != model.config.vocab_size]},
+        # The vocabulary's bias holds word frequencies, which differ between domains by whole nats.
+        {
+            "params": [weights for weights in vectors if len(weights) == model.config.vocab_size],
+            "lr": recipe.learn_rate * recipe.bias_rate_scale,
+        },
+    ]
+    return torch.optim.AdamW(groups, recipe.learn_rate, (recipe.beta1, recipe.beta2), 1e-6, 0.0, fused=True)
+
+
 class MaskedTrainer(Trainer):
     """The loss is the mean over all masked pieces of a step, however they are spread over batches and processes."""
 
-    def __init__(
-        self, model: Any, arguments: TrainingArguments, data: MaskedBlocks, deadline: float = math.inf
-    ) -> None:
-        super().__init__(model, arguments, data_collator=data.collate, train_dataset=data, compute_loss_func=_mean_loss)
+    def __init__(self, model: Any, recipe: Recipe, arguments: TrainingArguments, data: MaskedBlocks) -> None:
+        optimizers = (_optimizer(model.to(arguments.device), recipe), None)
+        super().__init__(model, arguments, data.collate, data, compute_loss_func=_mean_loss, optimizers=optimizers)
         self.remove_callback(PrinterCallback)
-        self.add_callback(_Supervisor(self, deadline))
+        self.add_callback(_Supervisor(self, time.monotonic() + (60 * recipe.max_minutes or math.inf)))
 
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
