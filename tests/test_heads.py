@@ -14,6 +14,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Corpus
 
 from spacy_domainlm.errors import DomainLMError
+from spacy_domainlm.evaluation.pipeline import evaluate_pipeline
 
 NOTE = f"No complications. {SENTENCE} Clip and divide the artery."
 RUN_ON = " ".join(["the duct was clipped and then"] * 334)
@@ -23,6 +24,16 @@ def test_the_pipeline_overfits_and_reloads(nlp, labels):
     scores = nlp.evaluate(list(Corpus(labels)(nlp)))
     names = ["cats_macro_f", "ents_f", "srl_predicate_f", "srl_sense_acc", "srl_argument_f", "steps_f"]
     assert {name: scores[name] for name in names} == dict.fromkeys(names, 1.0)
+
+
+def test_evaluate_counts_each_class(nlp, labels, tmp_path):
+    docs = list(DocBin().from_disk(labels).get_docs(nlp.vocab))
+    next(doc for doc in docs if doc.text == SENTENCE).cats = {"PROCEDURAL": 0.0, "NON_PROCEDURAL": 1.0}
+    DocBin(docs=docs).to_disk(tmp_path / "one-wrong.spacy")
+    results = evaluate_pipeline(nlp, tmp_path / "one-wrong.spacy")
+    classes = results["sentence_classes"]
+    assert (classes["PROCEDURAL"]["precision"], classes["NON_PROCEDURAL"]["recall"]) == (8 / 9, 4 / 5)
+    assert results["scores"]["cats_macro_f"] == pytest.approx(classes["macro avg"]["f1-score"], abs=1e-4)
 
 
 def test_the_public_interface(nlp):

@@ -6,6 +6,7 @@ from tiny import DATA, PROSE, ROOT
 
 from spacy_domainlm.evaluation.probes import read_probes
 from spacy_domainlm.formats.labelled import count_labels, read_labelled
+from spacy_domainlm.project.convert import convert_labels
 
 GOOD = "= One\n- Stable.\n= Two\n+ The [duct](ANATOMY) was tied, then cut, then tied.\n"
 
@@ -78,6 +79,12 @@ def test_mistakes_in_json_lines(tmp_path, fields, cause):
     (tmp_path / "a.jsonl").write_text('{"text": "Stable."}\n' + json.dumps({"text": "Cut it.", **fields}))
     message = domainlm("check-labels", tmp_path)
     assert "a.jsonl:2: " in message and cause in message
+
+
+def test_a_single_document_is_split_by_sentence(tmp_path):
+    (tmp_path / "a.labels").write_text("".join(f"- Day {n} was quiet.\n" for n in range(10)))
+    summary = convert_labels([tmp_path / "a.labels"], tmp_path / "out", dev=0.2)
+    assert [summary[side]["sentences"] for side in ("train", "dev")] == [8, 2]
 
 
 def test_the_starter_data_is_whole():

@@ -85,6 +85,11 @@ def test_words_are_ranked_whole_and_without_their_spaces(tiny_model, kind):
     assert list(scores.values()) == sorted(scores.values(), reverse=True)
 
 
+def test_a_saved_pipeline_can_be_made_eager(pipeline_dir, nlp):
+    eager = spacy.load(pipeline_dir, config={"components.masked_lm.eager": True})
+    assert eager(SENTENCE)[:]._.masked_lm_scores and not nlp(SENTENCE)[:]._.masked_lm_scores
+
+
 def test_a_docs_score_is_that_of_its_sentences(nlp):
     doc = nlp(f"{SENTENCE}\n\nNo complications.")
     alone = [nlp(text)._.pseudo_log_likelihood for text in (SENTENCE, "No complications.")]

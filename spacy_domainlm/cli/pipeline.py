@@ -39,7 +39,7 @@ def evaluate(
     results = evaluate_pipeline(pipeline, data)
     if output:
         write_json(output, results)
-    show(results, as_json)
+    show(results if as_json else results["scores"], as_json)
 
 
 @app.command()

@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from sklearn.metrics import classification_report
 from spacy.language import Language
+from spacy.scorer import Scorer
 from spacy.tokens import Doc
-from spacy.training import Corpus
+from spacy.training import Corpus, Example
+from tqdm import tqdm
 
 from ..formats.documents import find_files
 from ..pipeline import frames, steps
@@ -28,12 +31,25 @@ def evaluate_pipeline(pipeline: str | Path | Language, data: Path, example: str 
     find_files([data], [".spacy"])
     nlp = load_pipeline(pipeline)
     examples = list(Corpus(data)(nlp))
-    found = nlp.evaluate(examples)
+    docs = tqdm(nlp.pipe(e.predicted for e in examples), "Evaluating", len(examples), delay=2, mininterval=2)
+    examples = [Example(doc, example.reference) for doc, example in zip(docs, examples, strict=True)]
+    found = Scorer(nlp).score(examples)
     return {
         "docs": len(examples),
         "scores": {name: round(found[name], 4) for name in SCORES if found.get(name) is not None},
+        "sentence_classes": _sentence_classes(examples),
+        "entity_labels": found.get("ents_per_type") or {},
         "example": describe(nlp(example)),
     }
+
+
+def _sentence_classes(examples: list[Example]) -> dict[str, Any]:
+    """The table of the paper's task A: precision, recall and F1 for each class, their means, and accuracy."""
+    pairs = [(e.reference.cats, e.predicted.cats) for e in examples if e.reference.cats and e.predicted.cats]
+    if not pairs:
+        return {}
+    gold, predicted = ([max(cats, key=cats.__getitem__) for cats in side] for side in zip(*pairs, strict=True))
+    return classification_report(gold, predicted, output_dict=True, zero_division=0)
 
 
 def describe(doc: Doc) -> list[str]:

@@ -24,14 +24,17 @@ def convert_labels(
     dev: float = 0.08,
     entity_labels: Collection[str] = ENTITY_LABELS,
 ) -> dict[str, Any]:
-    """Write `train.spacy` and `dev.spacy`, a doc for each sentence. A document's sentences stay on one side."""
+    """Write `train.spacy` and `dev.spacy`, a doc for each sentence. Documents stay whole, unless there is one."""
     output_dir = Path(output_dir)
     if not 0 <= dev <= 1:
         raise DomainLMError(f"The development share is {dev}; it must be from 0 to 1.")
     check_replaceable(output_dir, SUMMARY)
-    documents = sorted(read_labelled(inputs, entity_labels), key=_place_in_draw)
-    if 0 < dev < 1 and len(documents) < 2:
-        raise DomainLMError("The labels are one document, and the split needs two: start another with a '=' line.")
+    documents = read_labelled(inputs, entity_labels)
+    if 0 < dev < 1 and len(documents) == 1:
+        documents = [LabelledDocument(record["id"], [[record]]) for record in documents[0].sentences]
+        if len(documents) == 1:
+            raise DomainLMError("There is one labelled sentence, and both training and development need some.")
+    documents.sort(key=_place_in_draw)
     cut = min(max(round(dev * len(documents)), 1), len(documents) - 1) if 0 < dev < 1 else round(dev * len(documents))
     nlp = spacy.blank("en", config={"nlp": {"tokenizer": {"@tokenizers": "domainlm.ClinicalTokenizer.v1"}}})
     summary: dict[str, Any] = {}

@@ -15,6 +15,7 @@ def check_settings(settings: dict[str, Any]) -> None:
     """Fail now on what would otherwise fail minutes into the run."""
     find_files([settings["text"]])
     find_files([settings["labels"]], LABEL_FILES)
+    find_files([settings["config"], settings["recipe"]], [".cfg"])
     check_name(settings["name"], settings["version"])
     load_tokenizer(settings["base"])
 
