@@ -138,6 +138,7 @@ class RoleLabeller(nn.Module):
         self.reader = Reader(n_inputs, width, dropout)
         self.sentence = BiLSTM(width, 1, dropout)
         self.verbs = nn.Linear(width, 1 + n_rolesets)
+        self.verbs.bias.data[0] = -2.5  # few tokens are predicates
         self.predicate = nn.Linear(width, width)
         self.distance = nn.Embedding(2 * self.REACH + 1, width)
         self.roleset = nn.Embedding(1 + n_rolesets, width, padding_idx=0)
