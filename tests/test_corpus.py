@@ -80,3 +80,11 @@ def test_a_folder_of_other_files_is_not_replaced(tmp_path):
     (tmp_path / "thesis.txt").write_text("mine")
     assert "not written by this command" in domainlm("corpus", PROSE, tmp_path)
     assert (tmp_path / "thesis.txt").read_text() == "mine"
+
+
+def test_evaluation_sentences_are_kept_out(tmp_path):
+    (tmp_path / "probes.csv").write_text("text,answer\nThe <mask> was closed.,skin\n")
+    (tmp_path / "dev.txt").write_text("A drain was left [3]. Nothing else.")
+    notes = ["We began. The SKIN was\nclosed. We ended.", "A drain was left.\n\nShe woke."]
+    summary, train, _ = build(tmp_path, notes, heldout=0, exclude=[tmp_path / "probes.csv", tmp_path / "dev.txt"])
+    assert (summary["excluded_sentences"], train) == (2, ["We began.\nWe ended.", "She woke."])

@@ -15,13 +15,17 @@ def corpus(
     text_col: TextCol = "text",
     encoding: Encoding = None,
     heldout: Annotated[float, typer.Option(help="The share of the words to hold out.")] = 0.05,
+    exclude: Annotated[list[Path] | None, typer.Option(help="A file whose sentences are kept out.")] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Clean, deduplicate and split text."""
     from ..pretraining.corpus import build_corpus
 
-    show(build_corpus(inputs, corpus_dir, text_col=text_col, encoding=encoding, heldout=heldout, seed=seed), as_json)
+    summary = build_corpus(
+        inputs, corpus_dir, text_col=text_col, encoding=encoding, heldout=heldout, exclude=exclude or (), seed=seed
+    )
+    show(summary, as_json)
 
 
 @app.command()
@@ -30,7 +34,7 @@ def pretrain(
     model_dir: Path,
     recipe: Annotated[Path | None, typer.Option(help="A file of settings, which the flags override.")] = None,
     base: Annotated[str | None, typer.Option(help="The model to start from: a hub name or a folder.")] = None,
-    strategy: Annotated[str | None, typer.Option(help="continue")] = None,
+    strategy: Annotated[str | None, typer.Option(help="continue, extend or scratch.")] = None,
     max_steps: Annotated[int | None, typer.Option(help="The budget in steps.")] = None,
     epochs: Annotated[float | None, typer.Option(help="The budget in passes over the corpus.")] = None,
     max_minutes: Annotated[float | None, typer.Option(help="The budget in minutes of training.")] = None,

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from ..errors import DomainLMError
 from ..files import check_replaceable, read_json, replacing, write_json
-from ..formats.documents import read_documents
+from ..formats.documents import TABLES, find_files, read_documents, read_rows
 from ..formats.jsonl import write_jsonl
 from .cleaning import Section, sections
 from .store import Store, digest
@@ -30,6 +30,7 @@ def build_corpus(
     text_col: str = "text",
     encoding: str | None = None,
     heldout: float = 0.05,
+    exclude: Sequence[Path] = (),
     seed: int = 0,
 ) -> dict[str, Any]:
     """Clean, deduplicate and split the text. Returns the counts, which `corpus.json` keeps too."""
@@ -39,12 +40,15 @@ def build_corpus(
     if any(corpus_dir.resolve().is_relative_to(Path(path).resolve()) for path in inputs):
         raise DomainLMError(f"{corpus_dir} lies inside the input, where it would be read as text: put it elsewhere.")
     check_replaceable(corpus_dir, SUMMARY)
-    counts = Counter(documents=0, duplicate_paragraphs=0, near_duplicates=0)
+    counts = Counter(documents=0, duplicate_paragraphs=0, near_duplicates=0, excluded_sentences=0)
+    excluded = {digest(sentence) for path in exclude for sentence in _evaluation_sentences(path)}
     with replacing(corpus_dir) as folder:
         folder.mkdir()
         with closing(Store(folder / "store.db", seed)) as store:
             texts = (document.text for document in read_documents(inputs, text_col, encoding))
             for unit in _units(tqdm(texts, "Preparing", unit=" documents", delay=2, mininterval=2), counts):
+                if excluded:
+                    unit = _without(unit, excluded, counts)
                 whole = [" ".join(paragraph) for paragraph in unit]
                 kept = [paragraph for paragraph, text in zip(unit, whole, strict=True) if store.is_new(digest(text))]
                 counts["duplicate_paragraphs"] += len(unit) - len(kept)
@@ -66,6 +70,23 @@ def read_summary(corpus_dir: Path) -> dict[str, Any]:
         raise DomainLMError(f"{corpus_dir} is not a corpus folder: make one with `domainlm corpus`.")
     with (corpus_dir / "train.jsonl").open("rb") as file:
         return {**read_json(corpus_dir / SUMMARY), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+
+
+def _evaluation_sentences(path: Path) -> Iterator[str]:
+    """The sentences of a file, cleaned as the corpus's are. A probe counts with its answer filled in."""
+    for file in find_files([path]):
+        if file.suffix.lower() in TABLES:
+            rows = (row for _, row in read_rows(file, ["text"], ["answer"]))
+            texts = (str(row["text"] or "").replace("<mask>", str(row.get("answer", ""))) for row in rows)
+        else:
+            texts = (document.text for document in read_documents([file]))
+        yield from (sentence for text in texts for section in sections(text) for p in section for sentence in p)
+
+
+def _without(unit: Section, excluded: set[int], counts: Counter) -> Section:
+    kept = [[sentence for sentence in paragraph if digest(sentence) not in excluded] for paragraph in unit]
+    counts["excluded_sentences"] += sum(map(len, unit)) - sum(map(len, kept))
+    return [paragraph for paragraph in kept if paragraph]
 
 
 def _units(texts: Iterable[str], counts: Counter) -> Iterator[Section]:

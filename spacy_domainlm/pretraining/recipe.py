@@ -9,7 +9,7 @@ from thinc.api import Config, ConfigValidationError
 
 from ..errors import DomainLMError
 
-STRATEGIES = ("continue",)
+STRATEGIES = ("continue", "extend", "scratch")
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
 
 
@@ -24,6 +24,16 @@ class Recipe:
     max_steps: int = 200
     epochs: float = 0.0
     max_minutes: float = 0.0
+    # A new vocabulary: extend and scratch
+    vocab_size: int = 8000
+    min_frequency: int = 2
+    # extend
+    start_from_pieces: bool = True
+    embeddings_first: float = 0.5
+    # scratch
+    layers: int = 4
+    width: int = 256
+    heads: int = 4
     # Batches
     batch_size: int = 8
     device_batch_size: int = 8
@@ -34,6 +44,8 @@ class Recipe:
     # AdamW, with linear warm-up and decay
     learn_rate: float = 1e-4
     warmup: float = 0.1
+    lower_rate_after: int = 0
+    lower_rate_scale: float = 1.0
     beta1: float = 0.9
     beta2: float = 0.98
     weight_decay: float = 0.01
@@ -59,6 +71,8 @@ class Recipe:
                 if (value := getattr(self, name)) is not None and not low <= value <= high:
                     limit = f"at least {low}" if high == math.inf else f"from {low} to {high}"
                     raise DomainLMError(f"{name} is {value}; it must be {limit}.")
+        if self.width % self.heads:
+            raise DomainLMError(f"width is {self.width}; it must be a multiple of heads, which is {self.heads}.")
         if not self.max_steps and not self.epochs:
             raise DomainLMError("max_steps and epochs are both 0: set one, so that the learning rate has a schedule.")
 
@@ -83,9 +97,14 @@ class Recipe:
 
 
 _RANGES = [
-    ("seed frozen_layers max_steps epochs max_minutes learn_rate bias_rate_scale weight_decay", 0, math.inf),
-    ("batch_size device_batch_size save_steps", 1, math.inf),
+    (
+        "seed lower_rate_after frozen_layers max_steps epochs max_minutes learn_rate bias_rate_scale weight_decay",
+        0,
+        math.inf,
+    ),
+    ("batch_size device_batch_size save_steps min_frequency layers width heads", 1, math.inf),
+    ("vocab_size", 261, math.inf),  # the bytes and the special pieces
     ("max_length", 8, math.inf),
-    ("mask_rate warmup keep_base", 0, 1),
+    ("mask_rate warmup keep_base embeddings_first lower_rate_scale", 0, 1),
     ("beta1 beta2 dropout", 0, 0.9999),
 ]

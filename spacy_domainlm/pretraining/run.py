@@ -22,6 +22,7 @@ from .blocks import MaskedBlocks, load_blocks, read_sentences
 from .corpus import read_summary
 from .recipe import Recipe
 from .trainer import MaskedTrainer, last_checkpoint, training_arguments
+from .vocabulary import new_model, replace_vocabulary, train_vocabulary
 
 REPORT = "pretraining.json"
 FORMAT_VERSION = 1
@@ -39,8 +40,8 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
     corpus_dir, model_dir = Path(corpus_dir), Path(model_dir).resolve()
     corpus = read_summary(corpus_dir)
     check_replaceable(model_dir, REPORT)
-    model, tokenizer = load_masked_lm(recipe.base), load_tokenizer(recipe.base)
-    run_id = _run_id(recipe, corpus["sha256"], fingerprint(model))
+    base = None if recipe.strategy == "scratch" else load_masked_lm(recipe.base)
+    run_id = _run_id(recipe, corpus["sha256"], fingerprint(base) if base else "")
     if (model_dir / REPORT).exists() and (report := read_json(model_dir / REPORT))["run"] == run_id:
         log.info("%s is already the result of this corpus and recipe.", model_dir)
         return report
@@ -52,8 +53,9 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
 
     reuse_memory()
     processes = PartialState(cpu=not torch.cuda.is_available())
-    windower = Windower(tokenizer, model.base_model, recipe.max_length)
     with processes.main_process_first():
+        model, tokenizer = _starting_point(base, recipe, corpus_dir, run_dir)
+        windower = Windower(tokenizer, model.base_model, recipe.max_length)
         blocks = load_blocks(corpus_dir / "train.jsonl", run_dir / "blocks.arrow", windower, recipe.pack_sentences)
     steps = recipe.total_steps(len(blocks))
     arguments = training_arguments(recipe, run_dir, steps, processes.num_processes)
@@ -62,7 +64,8 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout) and recipe.dropout is not None:
             module.p = recipe.dropout
-    _freeze_bottom(model.base_model, recipe.frozen_layers)
+    continued = recipe.strategy == "continue"  # new weights are neither frozen nor averaged with the base's
+    _freeze_bottom(model.base_model, recipe.frozen_layers if continued else 0)
     masker = Masker(windower, recipe.mask_rate, recipe.whole_words)
     data = MaskedBlocks(blocks, masker, recipe.seed, range(steps * recipe.batch_size))
     trainer = MaskedTrainer(model, recipe, arguments, data)
@@ -71,9 +74,9 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
     with quiet():
         trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)  # back from mixed precision
-    if recipe.keep_base:
-        for trained, base in zip(model.parameters(), load_masked_lm(recipe.base).parameters(), strict=True):
-            trained.data.lerp_(base.data.to(trained.device), recipe.keep_base)
+    if recipe.keep_base and continued:
+        for trained, original in zip(model.parameters(), load_masked_lm(recipe.base).parameters(), strict=True):
+            trained.data.lerp_(original.data.to(trained.device), recipe.keep_base)
     if trainer.state.global_step < steps:
         log.info("The %g minutes are up, after %d of %d steps.", recipe.max_minutes, trainer.state.global_step, steps)
 
@@ -97,6 +100,20 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
         if not any(run_dir.parent.iterdir()):
             run_dir.parent.rmdir()
     return report
+
+
+def _starting_point(base: Any, recipe: Recipe, corpus_dir: Path, run_dir: Path) -> tuple[Any, Any]:
+    """The model and the tokenizer that the strategy starts from. They are the same each time."""
+    if recipe.strategy == "continue":
+        return base, load_tokenizer(recipe.base)
+    texts = (" ".join(sentences) for sentences in read_sentences(corpus_dir / "train.jsonl"))
+    tokenizer = train_vocabulary(texts, recipe, base.config.pad_token_id if base else None, run_dir / "tokenizer.json")
+    torch.manual_seed(recipe.seed)
+    if base:
+        replace_vocabulary(base, load_tokenizer(recipe.base), tokenizer, recipe.start_from_pieces)
+    model = base or new_model(tokenizer, recipe)
+    tokenizer.model_max_length = Windower(tokenizer, model.base_model).max_length
+    return model, tokenizer
 
 
 def _freeze_bottom(encoder: Any, count: int) -> None:

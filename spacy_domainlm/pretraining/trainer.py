@@ -14,6 +14,7 @@ from ..errors import DomainLMError
 from ..models.masking import IGNORED
 from ..models.runtime import has_fast_bf16
 from .blocks import MaskedBlocks
+from .optimizer import build_optimizer
 from .recipe import Recipe
 
 _WHOLE = "complete"
@@ -38,7 +39,6 @@ def training_arguments(recipe: Recipe, folder: Path, steps: int, processes: int)
         max_steps=steps,
         per_device_train_batch_size=at_once,
         gradient_accumulation_steps=share // at_once,
-        warmup_steps=int(recipe.warmup * steps),
         bf16=precision == "bf16",
         fp16=precision == "fp16",
         train_sampling_strategy="sequential",
@@ -54,26 +54,11 @@ def training_arguments(recipe: Recipe, folder: Path, steps: int, processes: int)
     return arguments
 
 
-def _optimizer(model: Any, recipe: Recipe) -> torch.optim.Optimizer:
-    learning = [weights for weights in model.parameters() if weights.requires_grad]
-    vectors = [weights for weights in learning if weights.dim() == 1]
-    groups: list[dict[str, Any]] = [
-        {"params": [weights for weights in learning if weights.dim() > 1], "weight_decay": recipe.weight_decay},
-        {"params": [weights for weights in vectors if len(weights) != model.config.vocab_size]},
-        # The vocabulary's bias holds word frequencies, which differ between domains by whole nats.
-        {
-            "params": [weights for weights in vectors if len(weights) == model.config.vocab_size],
-            "lr": recipe.learn_rate * recipe.bias_rate_scale,
-        },
-    ]
-    return torch.optim.AdamW(groups, recipe.learn_rate, (recipe.beta1, recipe.beta2), 1e-6, 0.0, fused=True)
-
-
 class MaskedTrainer(Trainer):
     """The loss is the mean over all masked pieces of a step, however they are spread over batches and processes."""
 
     def __init__(self, model: Any, recipe: Recipe, arguments: TrainingArguments, data: MaskedBlocks) -> None:
-        optimizers = (_optimizer(model.to(arguments.device), recipe), None)
+        optimizers = build_optimizer(model.to(arguments.device), recipe, arguments.max_steps)
         super().__init__(model, arguments, data.collate, data, compute_loss_func=_mean_loss, optimizers=optimizers)
         self.remove_callback(PrinterCallback)
         self.add_callback(_Supervisor(self, time.monotonic() + (60 * recipe.max_minutes or math.inf)))

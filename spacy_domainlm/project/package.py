@@ -95,7 +95,9 @@ def _read_card(path: Path) -> dict[str, Any]:
 
 def _without_paths(report: dict[str, Any]) -> dict[str, Any]:
     base = report["recipe"]["base"]
-    if Path(base).exists() or Path(base).is_absolute():
+    if report["recipe"]["strategy"] == "scratch":
+        report["recipe"]["base"] = None
+    elif Path(base).exists() or Path(base).is_absolute():
         report["recipe"]["base"] = "a local model"
     return report
 
