@@ -52,6 +52,17 @@ def test_the_public_interface(nlp):
     assert [step.order for step in doc._.steps] == [1, 2, 3]
 
 
+def test_the_bias_shifts_the_odds_of_the_positive_label(pipeline_dir):
+    nlp = spacy.load(pipeline_dir)
+
+    def log_odds(bias):
+        nlp.get_pipe("textcat").cfg["positive_bias"] = bias
+        cats = nlp("Stable.").cats
+        return numpy.log(cats["PROCEDURAL"] / cats["NON_PROCEDURAL"])
+
+    assert log_odds(2.0) - log_odds(0.0) == pytest.approx(2.0, abs=1e-4)
+
+
 def test_frames_share_a_span_each_with_its_own_role(nlp):
     clip, divide = nlp("Clip and divide the artery.")._.frames
     assert [(a.text, a.label_) for a in (*clip.arguments, *divide.arguments)] == [("the artery", "ARG1")] * 2

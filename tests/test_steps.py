@@ -66,6 +66,11 @@ def test_location(rules, labelled, location):
         ("+ Take care not to injure it.\n injure injure.01 | NEG not | ARG1 it", "negated"),
         ("+ No drain was left.\n left leave.12 | ARG1 No drain", "negated"),
         ("+ Go on without opening it.\n opening open.01 | ARG1 it", "negated"),
+        (
+            "+ We tried to pass it, without success.\n tried try.01 | ARG1 to pass it\n pass pass.08 | ARG1 it",
+            "negated",
+        ),
+        ("+ We tried to pass it.\n tried try.01 | ARG1 to pass it\n pass pass.08 | ARG1 it", "performed"),
         ("+ It may be tied.\n tied tie.01 | ARG1 It | MOD may", "conditional"),
         ("+ Tie it if needed.\n Tie tie.01 | ARG1 it | ADV if needed", "conditional"),
         ("+ It should be tied.\n tied tie.01 | ARG1 It | MOD should", "performed"),

@@ -76,7 +76,7 @@ def test_one_more_head_leaves_the_others_alone(tmp_path, encoder, nlp, pipeline_
         doc.cats = {"LEAK": float("leaked" in doc.text)}
     DocBin(docs=docs).to_disk(tmp_path / "leaks.spacy")
     config = load_config(encoder, tmp_path / "leaks.spacy", steps=120)
-    leak = {**config["components"]["textcat"], "exclusive": False}
+    leak = {**config["components"]["textcat"], "exclusive": False, "positive_bias": 0.0}
     config["components"] = {name: {"source": str(pipeline_dir)} for name in nlp.pipe_names} | {"leak": leak}
     config["nlp"]["pipeline"] = [*nlp.pipe_names[:-1], "leak", "doc_cleaner"]
     config["training"]["frozen_components"] = list(nlp.pipe_names)

@@ -26,6 +26,8 @@ _CONDITION = re.compile(
 )
 _REFUSAL = re.compile(r"\b(without|avoid|avoids|avoided|avoiding|instead of|rather than|unable to|not to)( \w+ly)?$")
 _NO_ATTEMPT = re.compile(r"\b(no|not|never) (attempt|effort|need|possible|necessary|able)\b[^,;]*\bto$")
+_ATTEMPT = re.compile(r"\b(attempt\w*|tried)( \w+ \w+)? to$")
+_FAILURE = re.compile(r"\b(unsuccessful\w*|unable|failed|without success|not succe\w+|to no avail)\b")
 _EARLIER = re.compile(r"(\w+ly |just |only )?(after|once|following|having|when|upon)\b")
 _LATER = re.compile(r"(\w+ly |just |right )?(before|prior to|until)\b")
 
@@ -36,6 +38,14 @@ def words(span: Span) -> str:
 
 def target_of(frame: Frame) -> Span | None:
     return next(iter(frame.find("ARG1")), None)
+
+
+def only_introduces(frame: Frame, frames: Sequence[Frame]) -> bool:
+    """Whether the verb leads into another and is no action itself: "we attempted to pass the wire"."""
+    target = target_of(frame)
+    if target is None or target[0].lower_ != "to":
+        return False
+    return any(_contains(target, other.predicate) for other in frames)
 
 
 def location_of(frame: Frame) -> Span | None:
@@ -70,6 +80,8 @@ def status_of(frame: Frame, frames: Sequence[Frame], sentence: Span) -> str:
     before = words(sentence.doc[max(sentence.start, frame.predicate.start - 12) : frame.predicate.start])
     target = target_of(frame)
     if frame.find("ARGM-NEG") or _REFUSAL.search(before) or _NO_ATTEMPT.search(before):
+        return "negated"
+    if _ATTEMPT.search(before) and _FAILURE.search(words(sentence.doc[frame.predicate.end : sentence.end][:30])):
         return "negated"
     if target is not None and target[0].lower_ in ("no", "neither", "nothing", "none"):
         return "negated"

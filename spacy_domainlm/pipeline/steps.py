@@ -103,7 +103,8 @@ def _signature(step: Step, offsets: Any) -> tuple[Any, ...]:
 
 def _read(sentence: Span, tools: list[Span], earlier: list[Step], count: int) -> Iterator[Step]:
     """The sentence's steps in the order of doing. `earlier` are those of the sentence before it."""
-    found = frames.get_frames(sentence)
+    everything = frames.get_frames(sentence)
+    found = [frame for frame in everything if not rules.only_introduces(frame, everything)]
     steps: list[Step] = []
     for frame in found:
         target = rules.target_of(frame)

@@ -34,6 +34,7 @@ class SentenceCategorizer(Head):
 
     A doc has a label if any of its sentences has it. So a doc's probability is its sentences' highest, and for
     the `negative_label`, which says that nothing applies, their lowest. Training goes by the same rule.
+    In prediction, `positive_bias` is added to the logits of all other labels.
     """
 
     def read_labels(self, references: Iterable[Doc]) -> Iterable[str]:
@@ -48,7 +49,10 @@ class SentenceCategorizer(Head):
 
     def predict(self, docs: Iterable[Doc]) -> tuple[Batch, NDArray]:
         batch = Batch(docs)
-        return batch, self._probabilities(*self.run(batch)) if batch.sentences else numpy.zeros((0, len(self.labels)))
+        if not batch.sentences:
+            return batch, numpy.zeros((0, len(self.labels)))
+        (scores,) = self.run(batch)
+        return batch, self._probabilities(scores + self.cfg["positive_bias"] * (self._signs() > 0))
 
     def set_annotations(self, docs: Iterable[Doc], scores: tuple[Batch, NDArray]) -> None:
         batch, probabilities = scores
@@ -92,9 +96,12 @@ class SentenceCategorizer(Head):
     def _probabilities(self, scores: NDArray) -> NDArray:
         return softmax(scores.astype("d"), axis=1) if self.cfg["exclusive"] else expit(scores.astype("d"))
 
+    def _signs(self) -> NDArray:
+        return numpy.array([-1 if label == self.cfg["negative_label"] else 1 for label in self.labels])
+
     def _deciding_rows(self, batch: Batch, probabilities: NDArray) -> Iterable[tuple[int, NDArray]]:
         """For each doc with any text, and each label, the sentence that gives the doc its probability."""
-        signs = numpy.array([-1 if label == self.cfg["negative_label"] else 1 for label in self.labels])
+        signs = self._signs()
         for doc_index, group in groupby(range(len(batch.sentences)), lambda i: batch.sentences[i].doc_index):
             rows = numpy.array(list(group))
             yield doc_index, rows[(probabilities[rows] * signs).argmax(0)]
@@ -108,11 +115,20 @@ class SentenceCategorizer(Head):
         "model": listener_config("domainlm.Classifier.v1"),
         "exclusive": True,
         "negative_label": "NON_PROCEDURAL",
+        "positive_bias": 0.0,
         "scorer": {"@scorers": "domainlm.textcat_scorer.v1"},
     },
     default_score_weights={"cats_macro_f": 1.0},
 )
 def make_textcat(
-    nlp: Language, name: str, model: Model, exclusive: bool, negative_label: str | None, scorer: Callable | None
+    nlp: Language,
+    name: str,
+    model: Model,
+    exclusive: bool,
+    negative_label: str | None,
+    positive_bias: float,
+    scorer: Callable | None,
 ) -> SentenceCategorizer:
-    return SentenceCategorizer(nlp.vocab, model, name, scorer, exclusive=exclusive, negative_label=negative_label)
+    return SentenceCategorizer(
+        nlp.vocab, model, name, scorer, exclusive=exclusive, negative_label=negative_label, positive_bias=positive_bias
+    )
