@@ -10,6 +10,7 @@ from helpers import SENTENCE, labels_of, python, texts_of
 from hypothesis import given
 from hypothesis import strategies as st
 from spacy import displacy
+from spacy.cli.evaluate import evaluate
 from spacy.tokens import Doc, DocBin
 from spacy.training import Corpus
 
@@ -190,6 +191,16 @@ def found(doc):
 assert [found(doc) for doc in nlp.pipe(texts)] == [found(doc) for doc in nlp.pipe(texts, n_process=2, batch_size=2)]
 """
     assert python("-c", script, timeout=120).stdout == ""
+
+
+def test_a_programs_own_extension_is_left_alone():
+    script = "import spacy; spacy.tokens.Doc.set_extension('steps', default=7); print(spacy.blank('en')('a')._.steps)"
+    assert python("-c", script).stdout == "7\n"
+
+
+def test_spacy_evaluate(pipeline_dir, labels, tmp_path):
+    scores = evaluate(str(pipeline_dir), labels, tmp_path / "scores.json", silent=False)
+    assert [scores[name] for name in ("ents_f", "cats_macro_f", "srl_argument_f", "steps_f")] == [1, 1, 1, 1]
 
 
 def test_tensors_are_dropped_unless_asked_for(nlp):

@@ -23,5 +23,5 @@ def find_column(names: Sequence[object], wanted: str, where: str) -> int | None:
 def missing_column(where: str, wanted: str, names: Iterable[object]) -> DomainLMError:
     """In a file with no header the names would be patient text, so only short ones are shown."""
     shown = ", ".join(str(name).strip() if len(str(name).split()) <= 3 else "…" for name in list(names)[:40])
-    hint = " Name the text's column with --text-col." if wanted == "text" else ""
+    hint = " Name the text's column with --text-col (in the workflow: --vars.text_col)." if wanted == "text" else ""
     return DomainLMError(f"{where} has no column {wanted!r}; it has: {shown}.{hint}")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from spacy.tokens import Doc, Span
 
 from ..errors import DomainLMError
+from .extensions import offer
 from .linked import link, linked
 
 KEY = "frames"
@@ -46,5 +47,4 @@ def get_frames(within: Doc | Span) -> list[Frame]:
     ]
 
 
-Doc.set_extension("frames", getter=get_frames, force=True)
-Span.set_extension("frames", getter=get_frames, force=True)
+offer("frames", Doc, Span, getter=get_frames)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Protocol
 from weakref import WeakKeyDictionary, WeakSet
 
 from spacy.tokens import Doc, Span, Token
@@ -13,6 +13,7 @@ from ..errors import DomainLMError
 from ..models.masked import Candidate, MaskedScorer
 from ..models.sentences import plain
 from ..models.windows import MASK
+from .extensions import offer
 from .sentencizer import sentence_starts
 
 _FINGERPRINT = "masked_lm_fingerprint"
@@ -152,16 +153,12 @@ def rank_words(doc: Doc, words: Iterable[str]) -> list[Candidate]:
     return [Candidate(word, math.exp(score)) for word, score in ranked]
 
 
-def _register_extensions() -> None:
-    Doc.set_extension(_FINGERPRINT, default=None, force=True)
-    Span.set_extension(_SCORES, default=None, force=True)
-    getters: list[tuple[Any, Any]] = [(Token, surprisal)]
-    getters += [(kind, getter) for kind in (Doc, Span) for getter in (pseudo_log_likelihood, pseudo_perplexity)]
-    for kind, getter in getters:
-        kind.set_extension(getter.__name__, getter=getter, force=True)
-        kind.set_extension(f"{getter.__name__}_word_l2r", getter=partial(getter, word_l2r=True), force=True)
-    for method in (mask_candidates, mask_rank, rank_words):
-        Doc.set_extension(method.__name__, method=method, force=True)
-
-
-_register_extensions()
+offer(_FINGERPRINT, Doc, default=None)
+offer(_SCORES, Span, default=None)
+for _suffix, _word_l2r in (("", False), ("_word_l2r", True)):
+    offer(f"pseudo_log_likelihood{_suffix}", Doc, Span, getter=partial(pseudo_log_likelihood, word_l2r=_word_l2r))
+    offer(f"pseudo_perplexity{_suffix}", Doc, Span, getter=partial(pseudo_perplexity, word_l2r=_word_l2r))
+    offer(f"surprisal{_suffix}", Token, getter=partial(surprisal, word_l2r=_word_l2r))
+offer("mask_candidates", Doc, method=mask_candidates)
+offer("mask_rank", Doc, method=mask_rank)
+offer("rank_words", Doc, method=rank_words)

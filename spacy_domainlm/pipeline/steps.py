@@ -14,6 +14,7 @@ from ..errors import DomainLMError
 from ..models.encoder import sentences_of
 from . import frames
 from . import step_rules as rules
+from .extensions import offer
 from .head import gold_offsets
 from .linked import link, linked
 
@@ -54,8 +55,7 @@ def get_steps(within: Doc | Span) -> list[Step]:
     return sorted(steps, key=lambda step: step.order)
 
 
-Doc.set_extension("steps", getter=get_steps, force=True)
-Span.set_extension("steps", getter=get_steps, force=True)
+offer("steps", Doc, Span, getter=get_steps)
 
 
 class StepExtractor(Pipe):

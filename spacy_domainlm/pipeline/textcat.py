@@ -15,9 +15,10 @@ from spacy.training import Example
 from thinc.api import Model
 
 from ..errors import DomainLMError
+from .extensions import offer
 from .head import Batch, Head, listener_config
 
-Span.set_extension("cats", default=None, force=True)
+offer("cats", Span, default=None)
 
 
 def score_cats(examples: Iterable[Example], *, labels: Sequence[str], multi_label: bool, **_: Any) -> dict[str, Any]:
