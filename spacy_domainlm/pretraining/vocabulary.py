@@ -40,8 +40,8 @@ def train_vocabulary(texts: Iterable[str], recipe: Recipe, pad_id: int | None, c
             show_progress=False,
         )
         tokenizer.train_from_iterator(texts, trainer)
-        ends = ((token, specials.index(token)) for token in ("</s>", "<s>"))
-        tokenizer.post_processor = processors.RobertaProcessing(*ends, add_prefix_space=False)
+        end, start = ((token, specials.index(token)) for token in ("</s>", "<s>"))
+        tokenizer.post_processor = processors.RobertaProcessing(end, start, add_prefix_space=False)
         with replacing(cache) as new:
             tokenizer.save(str(new))
     return PreTrainedTokenizerFast(tokenizer_file=str(cache), bos_token="<s>", eos_token="</s>", **_SPECIALS)
