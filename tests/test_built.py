@@ -32,3 +32,8 @@ def test_scores_equal_plain_transformers(built):
     text = "The cystic duct was clipped and divided."
     expected, pieces = reference_pll(ROOT / "training/surgical-lm", text)
     assert built(text)._.pseudo_log_likelihood == pytest.approx(expected, abs=0.001 * pieces)
+
+
+def test_a_textbook_step_in_the_present_passive(built):
+    doc = built("The colon is reflected medially over the kidney along the white line of Toldt.")
+    assert [(step.action.text, step.target.text) for step in doc._.steps] == [("reflected", "The colon")]
