@@ -17,6 +17,7 @@ vars:
   gpu_id: -1
   name: surgical_pipeline
   version: 0.1.0
+  compare_flags: ""                 # more for `weasel run compare`, such as --fine-tune or --curves
 
 directories: [corpus, metrics, packages, training]
 
@@ -100,6 +101,18 @@ commands:
         metrics/summary.txt
     deps: [metrics/surgical.json, training/surgical-lm/pretraining.json, packages]
     outputs: [metrics/summary.txt]
+
+  - name: compare
+    help: Compare the adapted model with its base, in metrics/comparison.html (not part of `all`)
+    script:
+      - >-
+        python -m spacy_domainlm compare '${vars.base}' training/surgical-lm --output metrics/comparison.html
+        --text corpus/surgical-text/heldout.jsonl
+        --probes assets/probes/anatomy.jsonl --probes assets/probes/terminology.jsonl
+        --sentences corpus/surgical-labels/dev.spacy
+        --roles corpus/surgical-labels/train.spacy corpus/surgical-labels/dev.spacy ${vars.compare_flags}
+    deps: [training/surgical-lm, corpus/surgical-text, corpus/surgical-labels, assets/probes]
+    outputs: [metrics/comparison.html, metrics/comparison.json]
 
   - name: finetune
     help: Train the components and the encoder together, as the papers do (not part of `all`)

@@ -65,8 +65,9 @@ def test_the_schedule():
 @pytest.mark.parametrize(("strategy", "kind"), [("scratch", "roberta"), ("extend", "bert")])
 def test_the_pipeline_trains_on_the_result(tiny_model, corpus, labels, tmp_path, strategy, kind):
     shape = {"vocab_size": 600, "layers": 1, "width": 32, "heads": 2, "max_length": 32}
-    report = pretrain(corpus, tmp_path, recipe(tiny_model(kind), strategy=strategy, max_steps=20, **shape))
-    assert report["heldout_loss"] < report["heldout_loss_before"]
+    plan = recipe(tiny_model(kind), strategy=strategy, max_steps=30, learn_rate=0.01, **shape)
+    report = pretrain(corpus, tmp_path, plan)
+    assert report["heldout_loss"] < report["heldout_loss_before"] - 0.1
     doc = train_config(load_config(tmp_path, labels))(f"{SENTENCE} {'and the skin ' * 40}was <mask>.")
     assert doc._.pseudo_perplexity > 1 and doc._.mask_rank("closed") >= 1
 

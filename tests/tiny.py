@@ -1,5 +1,7 @@
 """Tiny masked language models with random weights, built here rather than downloaded."""
 
+import re
+from collections import Counter
 from pathlib import Path
 
 import torch
@@ -12,9 +14,8 @@ PROSE = ROOT / "assets" / "surgical" / "prose"
 _SPECIALS = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
 
 
-def _train(tokenizer, trainer):
-    tokenizer.train_from_iterator([path.read_text(encoding="utf-8") for path in sorted(PROSE.glob("*.md"))], trainer)
-    return tokenizer
+def _text():
+    return "\n".join(path.read_text(encoding="utf-8") for path in sorted(PROSE.glob("*.md")))
 
 
 def _byte_level():
@@ -24,22 +25,31 @@ def _byte_level():
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=False)
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(vocab_size=1200, special_tokens=_SPECIALS, initial_alphabet=alphabet)
-    return RobertaTokenizer, _train(tokenizer, trainer)
+    tokenizer.train_from_iterator([_text()], trainer)
+    return RobertaTokenizer, tokenizer
+
+
+def _parts(text):
+    """The characters and the commonest words. The WordPiece and Unigram trainers give another result on each run."""
+    words = Counter(re.findall(r"[^\W\d]{2,}", text))
+    return [*sorted(set(text) - set(" \n")), "ectomy"], [word for word, _ in words.most_common(1000)]
 
 
 def _word_piece():
-    tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+    parts, words = _parts(_text().lower())
+    pieces = dict.fromkeys(["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", *parts, *("##" + p for p in parts), *words])
+    tokenizer = Tokenizer(models.WordPiece({piece: n for n, piece in enumerate(pieces)}, unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.BertNormalizer()
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    specials = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]"]
-    return BertTokenizer, _train(tokenizer, trainers.WordPieceTrainer(vocab_size=1200, special_tokens=specials))
+    return BertTokenizer, tokenizer
 
 
 def _sentence_piece():
-    tokenizer = Tokenizer(models.Unigram())
+    parts, words = _parts(_text())
+    pieces = [*_SPECIALS, "▁", *parts, *("▁" + word for word in words)]
+    tokenizer = Tokenizer(models.Unigram([(piece, -5.0) for piece in pieces], unk_id=3))
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    trainer = trainers.UnigramTrainer(vocab_size=1200, special_tokens=_SPECIALS, unk_token="<unk>")
-    return XLMRobertaTokenizer, _train(tokenizer, trainer)
+    return XLMRobertaTokenizer, tokenizer
 
 
 _TOKENIZERS = {"roberta": _byte_level, "bert": _word_piece, "distilbert": _word_piece, "xlm-roberta": _sentence_piece}

@@ -1,11 +1,11 @@
-"""Commands that make and measure a language model."""
+"""Commands that make a language model."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .common import AsJson, Encoding, Model, Seed, TextCol, app, show
+from .common import AsJson, Encoding, Seed, TextCol, app, show
 
 
 @app.command()
@@ -16,6 +16,16 @@ def corpus(
     encoding: Encoding = None,
     heldout: Annotated[float, typer.Option(help="The share of the words to hold out.")] = 0.05,
     exclude: Annotated[list[Path] | None, typer.Option(help="A file whose sentences are kept out.")] = None,
+    pseudonymise: Annotated[
+        str | None,
+        typer.Option(
+            "--pseudonymise",
+            "--pseudonymize",
+            metavar="MODEL",
+            help="Replace identifiers. A spaCy pipeline or a Hugging Face NER model finds names; 'patterns' is none.",
+        ),
+    ] = None,
+    keep_names: Annotated[Path | None, typer.Option(help="A text file of more eponyms that must survive.")] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -23,7 +33,15 @@ def corpus(
     from ..pretraining.corpus import build_corpus
 
     summary = build_corpus(
-        inputs, corpus_dir, text_col=text_col, encoding=encoding, heldout=heldout, exclude=exclude or (), seed=seed
+        inputs,
+        corpus_dir,
+        text_col=text_col,
+        encoding=encoding,
+        heldout=heldout,
+        exclude=exclude or (),
+        pseudonymise=pseudonymise,
+        keep_names=keep_names,
+        seed=seed,
     )
     show(summary, as_json)
 
@@ -68,31 +86,3 @@ def pretrain(
     report = run.pretrain(corpus_dir, model_dir, Recipe.load(recipe, **flags))
     brief = {name: report[name] for name in ("steps", "epochs", "heldout_loss_before", "heldout_loss")}
     show(report if as_json else brief, as_json)
-
-
-@app.command()
-def perplexity(
-    model: Model,
-    file: Path,
-    text_col: TextCol = "text",
-    encoding: Encoding = None,
-    sample: Annotated[int, typer.Option(min=0, help="Sentences for pseudo-perplexity; 0 takes all.")] = 50,
-    seed: Seed = 0,
-    as_json: AsJson = False,
-) -> None:
-    """Measure loss, its exp, accuracy at masked pieces, and pseudo-perplexity."""
-    from ..evaluation.perplexity import perplexity
-
-    show(perplexity(model, file, text_col=text_col, encoding=encoding, sample=sample, seed=seed), as_json)
-
-
-@app.command()
-def probe(
-    model: Model,
-    file: Annotated[Path, typer.Argument(help="JSON Lines or CSV with `text`, which has a <mask>, and `answer`.")],
-    as_json: AsJson = False,
-) -> None:
-    """Measure where the model ranks the right word for a mask."""
-    from ..evaluation.probes import probe
-
-    show(probe(model, file), as_json)

@@ -2,12 +2,34 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from ..errors import DomainLMError
 
-Row = tuple[int, dict[str, object]]  # its line, and its value under each name that was asked for
+HEADER_WITHIN = 30  # rows; those above the header are taken for a title
 
 
+class MissingColumn(DomainLMError):
+    column = ""
+
+
+class Row(NamedTuple):
+    """A row of a table, with a cell for each of its columns' names."""
+
+    place: str  # the file and the line
+    names: Sequence[str]
+    cells: Sequence[object]
+
+    def pick(self, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, object]:
+        """The values under these names. An optional column that the table lacks is left out."""
+        found = {name: find_column(self.names, name, self.place) for name in (*required, *optional)}
+        if missing := [name for name in required if found[name] is None]:
+            raise missing_column(self.place, missing[0], self.names)
+        return {name: self.cells[index] for name, index in found.items() if index is not None}
+
+
+@lru_cache(maxsize=1024)
 def normal(name: object) -> str:
     return re.sub(r"[\s_-]+", " ", str(name).strip().strip('"').casefold())
 
@@ -20,8 +42,20 @@ def find_column(names: Sequence[object], wanted: str, where: str) -> int | None:
     return found[0] if found else None
 
 
+def is_header(cells: Sequence[object], required: Sequence[str], where: str) -> bool:
+    return all(find_column(cells, name, where) is not None for name in required)
+
+
+def no_header(where: str, rows: Sequence[Sequence[object]], required: Sequence[str]) -> DomainLMError:
+    """The error for a table whose first `rows` lack a column. It lists the row that is most like a header."""
+    names = max(rows, key=lambda r: (sum(is_header(r, [name], where) for name in required), sum(map(bool, r)) > 1))
+    return missing_column(where, next(name for name in required if not is_header(names, [name], where)), names)
+
+
 def missing_column(where: str, wanted: str, names: Iterable[object]) -> DomainLMError:
     """In a file with no header the names would be patient text, so only short ones are shown."""
     shown = ", ".join(str(name).strip() if len(str(name).split()) <= 3 else "…" for name in list(names)[:40])
     hint = " Name the text's column with --text-col (in the workflow: --vars.text_col)." if wanted == "text" else ""
-    return DomainLMError(f"{where} has no column {wanted!r}; it has: {shown}.{hint}")
+    error = MissingColumn(f"{where} has no column {wanted!r}; it has: {shown}.{hint}")
+    error.column = wanted
+    return error

@@ -6,23 +6,20 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ..errors import DomainLMError
-from .columns import Row, find_column, missing_column
+from .columns import HEADER_WITHIN, Row, is_header, no_header
 from .text import MAX_CHARACTERS, read_lines
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\uffff"  # for a single column, in which programs quote only their own separator
-_HEADER_WITHIN = 30
 
 
-def read_delimited(path: Path, required: Sequence[str], optional: Sequence[str], encoding: str | None) -> Iterator[Row]:
+def read_delimited(path: Path, required: Sequence[str], encoding: str | None, separator: str | None) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
     lines = read_lines(path, encoding)
-    top = list(islice(lines, _HEADER_WITHIN))
+    top = list(islice(lines, HEADER_WITHIN))
     if not "".join(top).strip():
         return
-    at, separator, header = _find_header(path, top, required)
-    found = {name: find_column(header, name, str(path)) for name in (*required, *optional)}
-    columns = {name: index for name, index in found.items() if index is not None}
+    at, separator, header = _find_header(path, top, required, _separators(separator))
     spaced = separator + " " in top[at]
     reader = csv.reader(chain(top[at + 1 :], lines), delimiter=separator, strict=True, skipinitialspace=spaced)
     number = at + 2
@@ -34,23 +31,28 @@ def read_delimited(path: Path, required: Sequence[str], optional: Sequence[str],
                     f"a text that holds {separator!r} must be in double quotes."
                 )
             if any(cell.strip() for cell in cells) and cells != header:
-                yield number, {name: cells[i] if i < len(cells) else "" for name, i in columns.items()}
+                yield Row(f"{path}:{number}", header, (cells + [""] * len(header))[: len(header)])
             number = at + 2 + reader.line_num
     except csv.Error as error:
         raise DomainLMError(f"{path}:{number}: the row cannot be read ({error}); check its double quotes.") from None
 
 
-def _find_header(path: Path, top: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+def _separators(given: str | None) -> str:
+    separator = "\t" if given in ("\\t", "tab") else given
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise DomainLMError(f"The separator is {given!r}; it must be one character, such as ';', or 'tab'.")
+    return separator or _SEPARATORS
+
+
+def _find_header(path: Path, top: list[str], required: Sequence[str], separators: str) -> tuple[int, str, list[str]]:
     rows = [
         (at, separator, next(csv.reader([line], delimiter=separator)))
         for at, line in enumerate(top)
         if line.strip()
-        for separator in _SEPARATORS
+        for separator in separators
     ]
-    headers = [row for row in rows if all(find_column(row[2], name, str(path)) is not None for name in required)]
+    headers = [row for row in rows if is_header(row[2], required, str(path))]
     if not headers:
-        names = next((cells for _, _, cells in rows if sum(map(bool, cells)) > 1), rows[0][2])
-        missing = next(name for name in required if find_column(names, name, str(path)) is None)
-        raise missing_column(str(path), missing, names)
+        raise no_header(str(path), [cells for _, _, cells in rows], required)
     at, separator, header = max(headers, key=lambda row: (sum(map(bool, row[2])) > 1, -row[0], len(row[2])))
     return at, separator if len(header) > 1 else _NO_SEPARATOR, header

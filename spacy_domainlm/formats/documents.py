@@ -11,8 +11,15 @@ from .jsonl import read_jsonl
 from .labels import parse_labels
 from .markdown import markdown_to_text
 from .text import read_text
+from .xlsx import read_xlsx
 
-TABLES = {".jsonl": read_jsonl, ".ndjson": read_jsonl, ".csv": read_delimited, ".tsv": read_delimited}
+TABLES = {
+    ".jsonl": read_jsonl,
+    ".ndjson": read_jsonl,
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".xlsx": read_xlsx,
+}
 TEXTS: dict[str, Callable[[str, Path], Iterable[str]]] = {
     ".txt": lambda content, _: [content],
     ".md": lambda content, _: [markdown_to_text(content)],
@@ -46,13 +53,23 @@ def find_files(inputs: Iterable[Path], suffixes: Collection[str] = (*TEXTS, *TAB
     return files
 
 
+def read_table(
+    path: Path, required: Sequence[str], encoding: str | None = None, separator: str | None = None
+) -> Iterator[Row]:
+    """The rows of a table, or of a folder of tables. The `required` names show which row is the header."""
+    for file in find_files([path], TABLES):
+        yield from TABLES[file.suffix.lower()](file, required, encoding, separator)
+
+
 def read_rows(
     path: Path, required: Sequence[str], optional: Sequence[str] = (), encoding: str | None = None
 ) -> Iterator[tuple[str, dict[str, object]]]:
-    """Each row's place, as `file:line`, and its values, from a table or a folder of tables."""
-    for file in find_files([path], TABLES):
-        rows: Iterator[Row] = TABLES[file.suffix.lower()](file, required, optional, encoding)
-        yield from ((f"{file}:{number}", row) for number, row in rows)
+    """Each row's place, as `file:line`, and its values under these names."""
+    return ((row.place, row.pick(required, optional)) for row in read_table(path, required, encoding))
+
+
+def cell_text(value: object) -> str:
+    return "" if value is None else str(value).strip()
 
 
 def read_documents(inputs: Iterable[Path], text_col: str = "text", encoding: str | None = None) -> Iterator[Document]:

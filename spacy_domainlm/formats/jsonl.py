@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import DomainLMError
 from ..files import replacing
-from .columns import Row, find_column, missing_column
+from .columns import Row
 from .text import read_lines
 
 
@@ -23,15 +23,9 @@ def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[int,
             yield number, record
 
 
-def read_jsonl(path: Path, required: Sequence[str], optional: Sequence[str], encoding: str | None) -> Iterator[Row]:
+def read_jsonl(path: Path, required: Sequence[str], encoding: str | None, separator: str | None) -> Iterator[Row]:
     for number, record in read_objects(path, encoding):
-        keys, row = list(record), {}
-        for name in (*required, *optional):
-            if (index := find_column(keys, name, f"{path}:{number}")) is not None:
-                row[name] = record[keys[index]]
-            elif name in required:
-                raise missing_column(f"{path}:{number}", name, keys)
-        yield number, row
+        yield Row(f"{path}:{number}", list(record), list(record.values()))
 
 
 def write_jsonl(path: Path, records: Iterable[dict[str, Any]]) -> int:

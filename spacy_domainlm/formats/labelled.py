@@ -14,8 +14,10 @@ from .text import read_text
 LABEL_FILES = (".labels", ".jsonl")
 
 
-def read_labelled(inputs: Iterable[Path], entity_labels: Collection[str] = ENTITY_LABELS) -> list[LabelledDocument]:
-    """All documents, or else a `LabelError` with the mistakes of all files."""
+def read_labelled(
+    inputs: Iterable[Path], entity_labels: Collection[str] | None = ENTITY_LABELS
+) -> list[LabelledDocument]:
+    """All documents, or else a `LabelError` with the mistakes of all files. With None, any entity label will do."""
     documents, mistakes = [], []
     files = find_files(inputs, LABEL_FILES)
     for path in files:
@@ -33,7 +35,7 @@ def read_labelled(inputs: Iterable[Path], entity_labels: Collection[str] = ENTIT
     return documents
 
 
-def _read_records(path: Path, entity_labels: Collection[str]) -> list[LabelledDocument]:
+def _read_records(path: Path, entity_labels: Collection[str] | None) -> list[LabelledDocument]:
     documents, mistakes = [], []
     for number, record in read_objects(path):
         try:
@@ -46,13 +48,14 @@ def _read_records(path: Path, entity_labels: Collection[str]) -> list[LabelledDo
     return documents
 
 
-def _mistakes(record: Record, entity_labels: Collection[str]) -> Iterator[str]:
+def _mistakes(record: Record, entity_labels: Collection[str] | None) -> Iterator[str]:
     text = record["text"]
     if not text.strip():
         yield "the text is empty"
     if not isinstance(record.get("procedural", False), bool):
         yield "'procedural' must be true or false"
-    groups: list[tuple[list[Any], Collection[str]]] = [(record.get("entities", []), entity_labels)]
+    entities = record.get("entities", [])
+    groups: list[tuple[list[Any], Collection[str]]] = [(entities, entity_labels or {e["label"] for e in entities})]
     for frame in record.get("frames", []):
         groups.append((frame["arguments"], ROLES))
         if "." not in frame["roleset"]:

@@ -1,6 +1,7 @@
 """Load Hugging Face checkpoints quietly, and refuse those that would give random results."""
 
 import hashlib
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -73,6 +74,24 @@ def load_masked_lm(name: str | Path, **settings: Any) -> Any:
     if report["missing_keys"]:
         raise DomainLMError(refusal)
     return model
+
+
+def snapshot_folder(model_dir: Path, step: int) -> Path:
+    return model_dir / "snapshots" / f"step-{step}"
+
+
+def find_snapshots(model_dir: Path) -> dict[int, Path]:
+    """The models that pre-training kept along the way, by step."""
+    steps = (int(folder.name.removeprefix("step-")) for folder in model_dir.glob("snapshots/step-*"))
+    return {step: snapshot_folder(model_dir, step) for step in sorted(steps)}
+
+
+def tokenizer_fingerprint(tokenizer: Any) -> str:
+    """Equal for tokenizers that split every text into the same pieces, with the same numbers."""
+    state = json.loads(tokenizer.backend_tokenizer.to_str())
+    parts = [state[name] for name in ("normalizer", "pre_tokenizer", "model")]
+    added = [(token["id"], token["content"]) for token in state["added_tokens"]]
+    return hashlib.sha256(json.dumps([parts, added], sort_keys=True).encode()).hexdigest()[:16]
 
 
 def fingerprint(*modules: torch.nn.Module) -> str:

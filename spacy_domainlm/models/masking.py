@@ -74,8 +74,13 @@ def masked_losses(scorer: MaskedScorer, blocks: Iterable[Block], seed: int = 0) 
     The masks depend on the seed and the blocks alone, so models with one vocabulary are scored under the same masks.
     """
     masker = Masker(scorer.windower)
-    masked = [masker(block, (seed, number)) for number, block in enumerate(blocks)]
-    totals = numpy.zeros((len(masked), 3))
+    guesses = guess(scorer, [masker(block, (seed, number)) for number, block in enumerate(blocks)])
+    return numpy.array([[*rows.sum(0), len(rows)] for rows in guesses]).reshape(-1, 3)
+
+
+def guess(scorer: MaskedScorer, masked: Sequence[tuple[list[int], list[int]]]) -> list[numpy.ndarray]:
+    """For each input and its labels, a row for each piece to predict: the loss, and whether the guess is right."""
+    results = [numpy.zeros((0, 2))] * len(masked)
     batches = list(batches_by_length([len(inputs) for inputs, _ in masked], scorer.batch_pieces))
     for batch in tqdm(batches, "Measuring loss", delay=10, mininterval=2, leave=False):
         asked = [
@@ -87,6 +92,7 @@ def masked_losses(scorer: MaskedScorer, blocks: Iterable[Block], seed: int = 0) 
         rows, columns, truths = zip(*asked, strict=True)
         log_probs = scorer.log_probs([masked[i][0] for i in batch], rows, columns)
         wanted = torch.tensor(truths)
-        results = [-log_probs.gather(1, wanted[:, None])[:, 0], log_probs.argmax(1) == wanted, torch.ones(len(rows))]
-        numpy.add.at(totals, [batch[row] for row in rows], torch.stack([r.double() for r in results], 1).numpy())
-    return totals
+        found = numpy.column_stack([-log_probs.gather(1, wanted[:, None]).double(), log_probs.argmax(1) == wanted])
+        for row, i in enumerate(batch):
+            results[i] = found[numpy.equal(rows, row)]
+    return results

@@ -16,6 +16,7 @@ from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer
 
 from ..errors import DomainLMError
+from ..models import bio
 from ..models.encoder import sentences_of
 from ..models.heads import initialize_head, is_initialized
 from ..models.windows import visible_tokens
@@ -57,6 +58,15 @@ class Sentence:
             return start, start, False
         last = doc[self.tokens[end - 1]]
         return start, end, (doc[self.tokens[start]].idx, last.idx + len(last)) == (start_char, end_char)
+
+    def tags(self, spans: Iterable[tuple[int, int, int]]) -> NDArray:
+        """BIO tags for spans given by character offsets and label. One that cuts a token leaves its tags unknown."""
+        inside = []
+        for start_char, end_char, label in spans:
+            if start_char < self.span.end_char and end_char > self.span.start_char:
+                start, end, exact = self.positions(start_char, end_char)
+                inside.append((start, end, label if exact else bio.UNKNOWN))
+        return bio.encode(len(self.tokens), inside)
 
 
 class Batch:

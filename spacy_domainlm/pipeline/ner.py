@@ -11,7 +11,7 @@ from spacy.training import Example
 from thinc.api import Model
 
 from ..models import bio
-from .head import Batch, Head, Sentence, gold_offsets, listener_config
+from .head import Batch, Head, gold_offsets, listener_config
 
 
 class EntityTagger(Head):
@@ -41,7 +41,7 @@ class EntityTagger(Head):
 
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         gold = [self._gold(example) for example in examples]
-        truths = numpy.concatenate([_tags(sentence, gold[sentence.doc_index]) for sentence in batch.sentences])
+        truths = numpy.concatenate([sentence.tags(gold[sentence.doc_index]) for sentence in batch.sentences])
 
         def get_loss(scores: NDArray) -> tuple[float, list[NDArray]]:
             loss, gradient = bio.cross_entropy(scores, truths)
@@ -54,16 +54,6 @@ class EntityTagger(Head):
         doc = example.reference
         unknown = [(*gold_offsets(example, doc[t.i : t.i + 1]), bio.UNKNOWN) for t in doc if not t.ent_iob]
         return unknown + [(*gold_offsets(example, e), self.label_index(e.label_)) for e in doc.ents]
-
-
-def _tags(sentence: Sentence, gold: list[tuple[int, int, int]]) -> NDArray:
-    spans = []
-    first, last = sentence.span.start_char, sentence.span.end_char
-    for start_char, end_char, label in gold:
-        if start_char < last and end_char > first:
-            start, end, exact = sentence.positions(start_char, end_char)
-            spans.append((start, end, label if exact else bio.UNKNOWN))
-    return bio.encode(len(sentence.tokens), spans)
 
 
 @Language.factory(

@@ -110,7 +110,8 @@ class SemanticRoleLabeller(Head):
                     is_predicate[sentence.first_row + position] = 1
                     predicates.append(senses.predicate(sentence, position, frame.roleset))
                     shift = position - predicates[-1].position
-                    tags.append(self._tags(example, sentence, frame)[shift : shift + len(predicates[-1].context)])
+                    roles = ((*gold_offsets(example, a), self.label_index(a.label_)) for a in frame.arguments)
+                    tags.append(sentence.tags(roles)[shift : shift + len(predicates[-1].context)])
                     columns = senses.columns(frame.predicate[0])
                     if len(columns) > 1 and predicates[-1].roleset in columns:
                         choices.append((sentence.first_row + position, columns, predicates[-1].roleset))
@@ -128,13 +129,6 @@ class SemanticRoleLabeller(Head):
             return loss + role_loss, [d_verbs * _VERB_WEIGHT, d_roles]
 
         return batch.inputs(predicates), get_loss
-
-    def _tags(self, example: Example, sentence: Sentence, frame: Frame) -> NDArray:
-        spans = []
-        for argument in frame.arguments:
-            start, end, exact = sentence.positions(*gold_offsets(example, argument))
-            spans.append((start, end, self.label_index(argument.label_) if exact else bio.UNKNOWN))
-        return bio.encode(len(sentence.tokens), spans)
 
 
 class _Senses:

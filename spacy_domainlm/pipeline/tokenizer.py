@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+import spacy
 from spacy import registry
 from spacy.lang.char_classes import ALPHA, ALPHA_LOWER, ALPHA_UPPER, LIST_ELLIPSES, LIST_ICONS
 from spacy.language import Language
@@ -47,3 +48,8 @@ def create_clinical_tokenizer() -> Callable[[Language], Tokenizer]:
         )
 
     return create
+
+
+def blank(lang: str) -> Language:
+    """An empty pipeline with this tokenizer."""
+    return spacy.blank(lang, config={"nlp": {"tokenizer": {"@tokenizers": "domainlm.ClinicalTokenizer.v1"}}})

@@ -14,6 +14,7 @@ from ..errors import DomainLMError
 from ..files import check_replaceable, read_json, replacing, write_json
 from ..formats.documents import TABLES, find_files, read_documents, read_rows
 from ..formats.jsonl import write_jsonl
+from ..formats.text import read_text
 from .cleaning import Section, sections
 from .store import Store, digest
 
@@ -31,9 +32,14 @@ def build_corpus(
     encoding: str | None = None,
     heldout: float = 0.05,
     exclude: Sequence[Path] = (),
+    pseudonymise: str | None = None,
+    keep_names: Path | None = None,
     seed: int = 0,
 ) -> dict[str, Any]:
-    """Clean, deduplicate and split the text. Returns the counts, which `corpus.json` keeps too."""
+    """Clean, deduplicate and split the text. Returns the counts, which `corpus.json` keeps too.
+
+    `pseudonymise` names what finds people and places: a spaCy pipeline, a Hugging Face model, or "patterns".
+    """
     corpus_dir = Path(corpus_dir)
     if not 0 <= heldout < 1:
         raise DomainLMError(f"The held-out share is {heldout}; it must be from 0 to below 1.")
@@ -42,6 +48,10 @@ def build_corpus(
     check_replaceable(corpus_dir, SUMMARY)
     counts = Counter(documents=0, duplicate_paragraphs=0, near_duplicates=0, excluded_sentences=0)
     excluded = {digest(sentence) for path in exclude for sentence in _evaluation_sentences(path)}
+    if keep_names and not pseudonymise:
+        raise DomainLMError("--keep-names has no effect without --pseudonymise.")
+    find_files(inputs)
+    pseudonymiser = _pseudonymiser(pseudonymise, keep_names) if pseudonymise else None
     with replacing(corpus_dir) as folder:
         folder.mkdir()
         with closing(Store(folder / "store.db", seed)) as store:
@@ -49,6 +59,9 @@ def build_corpus(
             for unit in _units(tqdm(texts, "Preparing", unit=" documents", delay=2, mininterval=2), counts):
                 if excluded:
                     unit = _without(unit, excluded, counts)
+                if pseudonymiser:
+                    replaced = iter(pseudonymiser([sentence for paragraph in unit for sentence in paragraph]))
+                    unit = [list(islice(replaced, len(paragraph))) for paragraph in unit]
                 whole = [" ".join(paragraph) for paragraph in unit]
                 kept = [paragraph for paragraph, text in zip(unit, whole, strict=True) if store.is_new(digest(text))]
                 counts["duplicate_paragraphs"] += len(unit) - len(kept)
@@ -60,8 +73,16 @@ def build_corpus(
         if not sides["train"]["words"]:
             raise DomainLMError(f"The corpus is empty: there is no text in {', '.join(map(str, inputs))}.")
         summary = {"format_version": FORMAT_VERSION, **counts, **sides}
+        if pseudonymiser:
+            summary["pseudonymised"] = dict(pseudonymiser.counts)
         write_json(folder / SUMMARY, summary)
     return summary
+
+
+def _pseudonymiser(finder: str, keep_names: Path | None) -> Any:
+    from .pseudonyms import Pseudonymiser  # only this needs torch
+
+    return Pseudonymiser(finder, read_text(Path(keep_names)).split() if keep_names else ())
 
 
 def read_summary(corpus_dir: Path) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """AdamW and its schedule."""
 
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -26,9 +26,11 @@ def build_optimizer(model: Any, recipe: Recipe, steps: int) -> tuple[torch.optim
         for (per_piece, matrix), members in groups.items()
     ]
     optimizer = torch.optim.AdamW(settings, betas=(recipe.beta1, recipe.beta2), eps=1e-6, fused=True)
-    # Functions, not callable objects: those would be pickled into the checkpoints.
-    rates = [partial(rate_share, recipe=recipe, steps=steps, per_piece=per_piece) for per_piece, _ in groups]
-    return optimizer, LambdaLR(optimizer, [lambda step, rate=rate: rate(step) for rate in rates])  # type: ignore[misc]
+
+    def schedule(per_piece: bool) -> Callable[[int], float]:  # a `partial` would be pickled into the checkpoints
+        return lambda step: rate_share(step, recipe, steps, per_piece)
+
+    return optimizer, LambdaLR(optimizer, [schedule(per_piece) for per_piece, _ in groups])
 
 
 def rate_share(step: int, recipe: Recipe, steps: int, per_piece: bool) -> float:

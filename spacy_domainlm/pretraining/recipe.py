@@ -55,6 +55,7 @@ class Recipe:
     keep_base: float = 0.0
     precision: str = "auto"
     save_steps: int = 500
+    snapshot_steps: int = 0
 
     def __post_init__(self) -> None:
         for name, kind in get_type_hints(Recipe).items():
@@ -97,11 +98,8 @@ class Recipe:
 
 
 _RANGES = [
-    (
-        "seed lower_rate_after frozen_layers max_steps epochs max_minutes learn_rate bias_rate_scale weight_decay",
-        0,
-        math.inf,
-    ),
+    ("seed lower_rate_after frozen_layers max_steps snapshot_steps", 0, math.inf),
+    ("epochs max_minutes learn_rate bias_rate_scale weight_decay", 0, math.inf),
     ("batch_size device_batch_size save_steps min_frequency layers width heads", 1, math.inf),
     ("vocab_size", 261, math.inf),  # the bytes and the special pieces
     ("max_length", 8, math.inf),

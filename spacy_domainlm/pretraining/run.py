@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import shutil
+from contextlib import suppress
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
@@ -13,7 +14,15 @@ import torch
 from accelerate import PartialState
 
 from ..files import check_replaceable, read_json, replacing, write_json
-from ..models.checkpoints import fingerprint, load_masked_lm, load_tokenizer, quiet
+from ..models.checkpoints import (
+    find_snapshots,
+    fingerprint,
+    load_masked_lm,
+    load_tokenizer,
+    quiet,
+    snapshot_folder,
+    tokenizer_fingerprint,
+)
 from ..models.masked import MaskedScorer
 from ..models.masking import Masker, masked_losses, pack
 from ..models.runtime import reuse_memory
@@ -41,11 +50,13 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
     corpus = read_summary(corpus_dir)
     check_replaceable(model_dir, REPORT)
     base = None if recipe.strategy == "scratch" else load_masked_lm(recipe.base)
-    run_id = _run_id(recipe, corpus["sha256"], fingerprint(base) if base else "")
+    base_id = fingerprint(base) + tokenizer_fingerprint(load_tokenizer(recipe.base)) if base else ""
+    run_id = _run_id(recipe, corpus["sha256"], base_id)
+    run_dir = model_dir.with_name(model_dir.name + "-runs") / run_id
     if (model_dir / REPORT).exists() and (report := read_json(model_dir / REPORT))["run"] == run_id:
         log.info("%s is already the result of this corpus and recipe.", model_dir)
+        _remove_run(run_dir)  # still there if the run was killed at its very end
         return report
-    run_dir = model_dir.with_name(model_dir.name + "-runs") / run_id
     if not run_dir.exists() and any(run_dir.parent.glob("*/checkpoint-*")):
         log.info(
             "The corpus, base model or recipe has changed: starting anew. Earlier runs stay in %s.", run_dir.parent
@@ -64,8 +75,7 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout) and recipe.dropout is not None:
             module.p = recipe.dropout
-    continued = recipe.strategy == "continue"  # new weights are neither frozen nor averaged with the base's
-    _freeze_bottom(model.base_model, recipe.frozen_layers if continued else 0)
+    _freeze_bottom(model.base_model, recipe.frozen_layers if recipe.strategy == "continue" else 0)
     masker = Masker(windower, recipe.mask_rate, recipe.whole_words)
     data = MaskedBlocks(blocks, masker, recipe.seed, range(steps * recipe.batch_size))
     trainer = MaskedTrainer(model, recipe, arguments, data)
@@ -74,9 +84,7 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
     with quiet():
         trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)  # back from mixed precision
-    if recipe.keep_base and continued:
-        for trained, original in zip(model.parameters(), load_masked_lm(recipe.base).parameters(), strict=True):
-            trained.data.lerp_(original.data.to(trained.device), recipe.keep_base)
+    _average_with_base(model, recipe)
     if trainer.state.global_step < steps:
         log.info("The %g minutes are up, after %d of %d steps.", recipe.max_minutes, trainer.state.global_step, steps)
 
@@ -93,13 +101,32 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
     processes.wait_for_everyone()
     if processes.is_main_process:
         with replacing(model_dir) as folder, quiet():
-            model.save_pretrained(folder)
-            tokenizer.save_pretrained(folder)
+            _save(model, tokenizer, folder)
+            for step, snapshot in find_snapshots(run_dir).items():
+                if step < report["steps"]:
+                    earlier = _average_with_base(load_masked_lm(snapshot), recipe)
+                    _save(earlier, tokenizer, snapshot_folder(folder, step))
             write_json(folder / REPORT, report)
-        shutil.rmtree(run_dir)
-        if not any(run_dir.parent.iterdir()):
-            run_dir.parent.rmdir()
+        _remove_run(run_dir)
     return report
+
+
+def _average_with_base(model: Any, recipe: Recipe) -> Any:
+    if recipe.keep_base and recipe.strategy == "continue":
+        for trained, original in zip(model.parameters(), load_masked_lm(recipe.base).parameters(), strict=True):
+            trained.data.lerp_(original.data.to(trained.device), recipe.keep_base)
+    return model
+
+
+def _save(model: Any, tokenizer: Any, folder: Path) -> None:
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
+def _remove_run(run_dir: Path) -> None:
+    shutil.rmtree(run_dir, ignore_errors=True)
+    with suppress(OSError):  # other runs may be waiting there
+        run_dir.parent.rmdir()
 
 
 def _starting_point(base: Any, recipe: Recipe, corpus_dir: Path, run_dir: Path) -> tuple[Any, Any]:
@@ -136,9 +163,8 @@ def _run_id(recipe: Recipe, corpus: str, base: str) -> str:
 
 def _heldout_loss(model: Any, windower: Windower, corpus_dir: Path) -> float | None:
     """A quick check on the start of each held-out text. `domainlm perplexity` measures all of it."""
-    openings = (
-        next(pack(sentences[:40], windower), None) for sentences in read_sentences(corpus_dir / "heldout.jsonl")
-    )
-    blocks = list(islice(filter(None, openings), _HELDOUT_PIECES // windower.max_length or 1))
+    budget = _HELDOUT_PIECES // windower.max_length or 1
+    texts = list(islice(read_sentences(corpus_dir / "heldout.jsonl"), budget))
+    blocks = [block for sentences in texts for block in islice(pack(sentences, windower), budget // len(texts))]
     loss, _, count = masked_losses(MaskedScorer(model, windower.tokenizer), blocks).sum(0).tolist()
     return round(loss / count, 4) if count else None

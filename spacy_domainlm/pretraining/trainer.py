@@ -11,8 +11,10 @@ from tqdm import tqdm
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from ..errors import DomainLMError
+from ..files import replacing
+from ..models.checkpoints import snapshot_folder
 from ..models.masking import IGNORED
-from ..models.runtime import has_fast_bf16
+from ..models.runtime import best_device, has_fast_bf16
 from .blocks import MaskedBlocks
 from .optimizer import build_optimizer
 from .recipe import Recipe
@@ -29,7 +31,7 @@ def training_arguments(recipe: Recipe, folder: Path, steps: int, processes: int)
     gpu = torch.cuda.is_available()
     precision = recipe.precision
     if precision == "auto":
-        precision = "bf16" if has_fast_bf16(torch.device("cuda" if gpu else "cpu")) else "fp16" if gpu else "fp32"
+        precision = "bf16" if has_fast_bf16(best_device()) else "fp16" if gpu else "fp32"
     if precision == "fp16" and not gpu:
         raise DomainLMError("precision is fp16, which needs a GPU: use auto, bf16 or fp32.")
     arguments = TrainingArguments(
@@ -61,7 +63,7 @@ class MaskedTrainer(Trainer):
         optimizers = build_optimizer(model.to(arguments.device), recipe, arguments.max_steps)
         super().__init__(model, arguments, data.collate, data, compute_loss_func=_mean_loss, optimizers=optimizers)
         self.remove_callback(PrinterCallback)
-        self.add_callback(_Supervisor(self, time.monotonic() + (60 * recipe.max_minutes or math.inf)))
+        self.add_callback(_Supervisor(self, recipe))
 
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
@@ -105,9 +107,10 @@ def last_checkpoint(folder: Path) -> Path | None:
 class _Supervisor(TrainerCallback):
     """Shows progress, keeps to the deadline, and drops a checkpoint only once the next one is whole."""
 
-    def __init__(self, trainer: MaskedTrainer, deadline: float) -> None:
+    def __init__(self, trainer: MaskedTrainer, recipe: Recipe) -> None:
         self.trainer = trainer
-        self.deadline = deadline
+        self.deadline = time.monotonic() + (60 * recipe.max_minutes or math.inf)
+        self.snapshot_steps = recipe.snapshot_steps
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         quiet = not state.is_world_process_zero
@@ -115,7 +118,7 @@ class _Supervisor(TrainerCallback):
             desc="Pre-training", total=state.max_steps, initial=state.global_step, mininterval=2, disable=quiet
         )
 
-    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    def on_step_end(self, args: Any, state: Any, control: Any, model: Any = None, **_: Any) -> None:
         self.bar.update()
         if self.trainer.anywhere(time.monotonic() >= self.deadline):
             control.should_training_stop = True
@@ -123,6 +126,10 @@ class _Supervisor(TrainerCallback):
             control.should_save = False
         if control.should_save or control.should_training_stop:
             self.trainer.check_weights()
+        due = self.snapshot_steps and state.global_step % self.snapshot_steps == 0
+        if due and state.is_world_process_zero and not control.should_training_stop:
+            with replacing(snapshot_folder(Path(args.output_dir), state.global_step)) as folder:
+                model.save_pretrained(folder)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
         if "loss" in logs:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-import spacy
 from spacy.tokens import DocBin
 
 from ..errors import DomainLMError
@@ -13,6 +12,7 @@ from ..files import check_replaceable, replacing, write_json
 from ..formats.labelled import read_labelled
 from ..formats.labels import ENTITY_LABELS, LabelledDocument
 from ..pipeline.records import record_to_doc
+from ..pipeline.tokenizer import blank
 
 SUMMARY = "labels.json"
 
@@ -36,7 +36,7 @@ def convert_labels(
             raise DomainLMError("There is one labelled sentence, and both training and development need some.")
     documents.sort(key=_place_in_draw)
     cut = min(max(round(dev * len(documents)), 1), len(documents) - 1) if 0 < dev < 1 else round(dev * len(documents))
-    nlp = spacy.blank("en", config={"nlp": {"tokenizer": {"@tokenizers": "domainlm.ClinicalTokenizer.v1"}}})
+    nlp = blank("en")
     summary: dict[str, Any] = {}
     with replacing(output_dir) as folder:
         folder.mkdir()
