@@ -17,13 +17,28 @@ vars:
   gpu_id: -1
   name: surgical_pipeline
   version: 0.1.0
+  nl_labels: assets/dutch/labelled  # tables of sentences, domains and levels
+  nl_encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+  nl_text: none                     # Dutch notes: with these, the encoder is nl_base, pre-trained on them
+  nl_text_col: text
+  nl_base: FacebookAI/xlm-roberta-base
+  nl_recipe: configs/pretrain-quick.cfg  # or pretrain-extend.cfg, or pretrain-scratch.cfg
+  nl_max_steps: 0                   # 0 takes the recipe's
+  nl_config: configs/dutch.cfg
+  nl_train_steps: 600
+  nl_name: medical_pipeline
   compare_flags: ""                 # more for `weasel run compare`, such as --fine-tune or --curves
 
 directories: [corpus, metrics, packages, training]
 
 workflows:
-  all: [settings, corpus, labels, pretrain, train, evaluate, package, summary]
+  all:
+    [settings, nl-settings, corpus, labels, nl-labels, pretrain, train, evaluate, package,
+     nl-encoder, nl-train, nl-evaluate, nl-package, publish, summary]
+  surgical: [settings, corpus, labels, pretrain, train, evaluate, package, publish, summary]
+  dutch: [nl-settings, nl-labels, nl-encoder, nl-train, nl-evaluate, nl-package, publish, summary]
 
+# Weasel joins two variables that stand side by side in a list into one item, so a plain path stands between them.
 commands:
   - name: settings
     help: Print and check the variables
@@ -83,23 +98,81 @@ commands:
     help: Build the wheels
     script:
       - >-
-        python -m spacy_domainlm package training/surgical/model-last packages
+        python -m spacy_domainlm package training/surgical/model-last training/wheels/surgical
         --name '${vars.name}' --version '${vars.version}' --card configs/surgical-card.yml
-        --metrics metrics/surgical.json --pretraining training/surgical-lm/pretraining.json
-    deps:
-      - training/surgical/model-last
-      - configs/surgical-card.yml
-      - metrics/surgical.json
-      - training/surgical-lm/pretraining.json
+        --metrics metrics/surgical.json
+    deps: [training/surgical/model-last, configs/surgical-card.yml, metrics/surgical.json]
+    outputs: [training/wheels/surgical]
+
+  - name: nl-settings
+    help: Print and check the Dutch variables
+    script:
+      - >-
+        python -m spacy_domainlm settings metrics/nl-settings.json
+        'nl_labels=${vars.nl_labels}' 'nl_encoder=${vars.nl_encoder}' 'nl_text=${vars.nl_text}'
+        'nl_text_col=${vars.nl_text_col}' 'nl_base=${vars.nl_base}' 'nl_recipe=${vars.nl_recipe}'
+        'nl_max_steps=${vars.nl_max_steps}' 'nl_config=${vars.nl_config}' 'nl_train_steps=${vars.nl_train_steps}'
+        'gpu_id=${vars.gpu_id}' 'nl_name=${vars.nl_name}' 'version=${vars.version}'
+    outputs: [metrics/nl-settings.json]
+
+  - name: nl-labels
+    help: Convert the tables of ICF labels to spaCy's format
+    script:
+      - python -m spacy_domainlm convert-icf '${vars.nl_labels}' corpus/dutch-labels --config '${vars.nl_config}'
+    deps: ["${vars.nl_labels}"]
+    outputs: [corpus/dutch-labels]
+    outputs_no_cache: ["${vars.nl_config}"]
+
+  - name: nl-encoder
+    help: Pre-train on nl_text if there is any, and write the config for the encoder
+    script:
+      - >-
+        python -m spacy_domainlm dutch-encoder metrics/nl-settings.json corpus/dutch-text training/dutch-lm
+        training/dutch.cfg
+    deps: ["${vars.nl_config}", metrics/nl-settings.json, "${vars.nl_recipe}"]
+    outputs: [training/dutch.cfg]
+    outputs_no_cache: ["${vars.nl_text}", corpus/dutch-text, "${vars.nl_base}", training/dutch-lm, "${vars.nl_encoder}"]
+
+  - name: nl-train
+    help: Train the domain and level heads
+    script:
+      - >-
+        python -m spacy train training/dutch.cfg --output training/dutch
+        --training.max_steps ${vars.nl_train_steps} --gpu-id ${vars.gpu_id}
+    deps: [training/dutch.cfg, corpus/dutch-labels]
+    outputs: [training/dutch/model-last]
+    outputs_no_cache: [training/dutch-lm, "${vars.nl_encoder}"]
+
+  - name: nl-evaluate
+    help: Score the Dutch pipeline on the held-out labels
+    script:
+      - >-
+        python -m spacy_domainlm evaluate training/dutch/model-last corpus/dutch-labels/dev.spacy
+        --output metrics/dutch.json
+    deps: [training/dutch/model-last, corpus/dutch-labels/dev.spacy]
+    outputs: [metrics/dutch.json]
+
+  - name: nl-package
+    help: Build the Dutch wheels
+    script:
+      - >-
+        python -m spacy_domainlm package training/dutch/model-last training/wheels/dutch
+        --name '${vars.nl_name}' --version '${vars.version}' --card configs/dutch-card.yml --metrics metrics/dutch.json
+    deps: [training/dutch/model-last, configs/dutch-card.yml, metrics/dutch.json]
+    outputs: [training/wheels/dutch]
+
+  - name: publish
+    help: Gather the wheels in packages/
+    script:
+      - python -m spacy_domainlm publish training/wheels packages
+    deps: [training/wheels]
     outputs: [packages]
 
   - name: summary
     help: Print the scores and an annotated example
     script:
-      - >-
-        python -m spacy_domainlm summary metrics/surgical.json training/surgical-lm/pretraining.json packages
-        metrics/summary.txt
-    deps: [metrics/surgical.json, training/surgical-lm/pretraining.json, packages]
+      - python -m spacy_domainlm summary metrics/surgical.json metrics/dutch.json packages metrics/summary.txt
+    deps: [packages]
     outputs: [metrics/summary.txt]
 
   - name: compare

@@ -1,13 +1,14 @@
 import functools
+import shutil
 
 import pytest
 import spacy
 from helpers import load_config, train_config
 from hypothesis import settings
-from tiny import DATA, PROSE, build_model
+from tiny import DATA, PROSE, ROOT, build_model
 
 from spacy_domainlm.pretraining.corpus import build_corpus
-from spacy_domainlm.project.convert import convert_labels
+from spacy_domainlm.project.convert import convert_icf, convert_labels
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -52,3 +53,28 @@ def pipeline_dir(tmp_path_factory, encoder, labels):
 def nlp(pipeline_dir):
     """Shared: a test that changes its pipeline loads its own."""
     return spacy.load(pipeline_dir)
+
+
+@pytest.fixture(scope="session")
+def dutch_dir(tmp_path_factory, encoder):
+    """The Dutch config on the tiny encoder, trained until it knows small-icf.tsv by heart."""
+    output = tmp_path_factory.mktemp("dutch")
+    convert_icf([DATA / "small-icf.tsv"], output / "labels", ROOT / "configs/dutch.cfg", dev=0)
+    rate = {"training.optimizer.learn_rate.initial_rate": 0.01}
+    train_config(load_config(encoder, output / "labels/train.spacy", "dutch.cfg", steps=200, **rate), output)
+    return output / "model-last"
+
+
+@pytest.fixture(scope="session")
+def dutch(dutch_dir):
+    return spacy.load(dutch_dir)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("there is no `chromium` on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium).new_context(offline=True)

@@ -1,11 +1,11 @@
 import textwrap
 
 import pytest
-import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_domainlm.models.sentences import sentence_bounds
+from spacy_domainlm.pipeline.tokenizer import blank
 
 # The sentences are the parts between bars.
 CASES = [
@@ -32,7 +32,7 @@ CASES = [
 
 @pytest.fixture(scope="module")
 def splitter():
-    nlp = spacy.blank("en", config={"nlp": {"tokenizer": {"@tokenizers": "domainlm.ClinicalTokenizer.v1"}}})
+    nlp = blank("en")
     nlp.add_pipe("domainlm_sentencizer")
     return nlp
 
@@ -43,6 +43,26 @@ def test_sentences_and_their_offsets(splitter, case):
     doc = splitter(text)
     assert doc.text == text
     assert [text[s.start_char : s.end_char].strip() for s in doc.sents] == [s.strip() for s in case.split("|")]
+
+
+DUTCH = [
+    "Pt. mobiliseert niet i.v.m. pijn.| Dhr. Jansen krijgt z.n. oxycodon.| Mw. slaapt.",
+    "Gesprek gehad met dhr.| Hij is somber.| Overleg met pt.| Stemming goed.",
+    "Pt. Loopt o.l.v. Fysio.| Opname i.v.m. COVID.| Temp. 37.5, sat. 95%.",
+    "mob: met rollator|\nvoeding: eet goed|\ndef+|\nslaapt slecht",
+    "MOB: Veel in bed| Uro: toilet| Dig: geen def.| Sociale anamnese: woont alleen",
+    "Stemming:\nsomber|\n\nBeleid:|\n- fysio in consult|\n- lab|\n1. wegen|\n2) z.n. zuurstof",
+    "pt heeft vandaag met de fysiotherapeut twee keer over de gang gelopen|\nstemming goed|\neet matig",
+    "Patiente vertelt dat zij sinds de operatie steeds meer moeite heeft\ngekregen met traplopen, en is somber.",
+    "Loopt met\nrollator .| Eet goed .",
+]
+
+
+@pytest.mark.parametrize("case", DUTCH)
+def test_dutch_notes(case):
+    nlp = blank("nl")
+    nlp.add_pipe("domainlm_sentencizer")
+    assert [s.text.strip() for s in nlp(case.replace("|", "")).sents] == [s.strip() for s in case.split("|")]
 
 
 @pytest.mark.parametrize("width", range(32, 90, 3))

@@ -11,6 +11,7 @@ from helpers import SENTENCE, python
 from packaging.version import Version
 from test_masked_lm import reference_pll
 from tiny import DATA, PROSE, ROOT
+from weasel.util import load_project_config
 
 PLANTED = "Quibblethwaite"
 
@@ -30,15 +31,19 @@ class Project:
             "base": encoder,
             "max_steps": 2,
             "train_steps": 60,
+            "nl_labels": "mine.tsv",
+            "nl_encoder": encoder,
+            "nl_base": encoder,
+            "nl_train_steps": 60,
         }
 
-    def run(self, check=True, **variables):
+    def run(self, workflow="all", check=True, **variables):
         """The workflow's output, and the steps that it did not skip."""
         flags = [part for name, value in {**self.variables, **variables}.items() for part in (f"--vars.{name}", value)]
         output = python(
-            "-m", "weasel", "run", "all", ".", *flags, cwd=self.folder, env=self.environment, check=check
+            "-m", "weasel", "run", workflow, ".", *flags, cwd=self.folder, env=self.environment, check=check
         ).stdout
-        steps = re.findall(r"=+ (\w+) =+", output)
+        steps = re.findall(r"=+ ([\w-]+) =+", output)
         return output, [step for step in steps if f"Skipping '{step}'" not in output]
 
     def wheels(self):
@@ -64,29 +69,24 @@ def project(tmp_path_factory, encoder):
     labels = (DATA / "small.labels").read_text().replace("Stable.", f"Mr. {PLANTED} is stable.")
     labels = labels.replace("No complications.", f"Mrs. {PLANTED} had no complications.")
     (project.folder / "mine.labels").write_text(labels + labels.replace("\n= ", "\n- Again.\n= "))
+    table = (DATA / "small-icf.tsv").read_text() + f"a\tDhr. {PLANTED} slaapt.\nc\tMw. {PLANTED} slaapt.\n"
+    (project.folder / "mine.tsv").write_text(table)
     project.first_output, project.first_steps = project.run()
     return project
 
 
 def test_the_run_prints_its_settings_scores_and_an_example(project):
-    assert project.first_steps == [
-        "settings",
-        "corpus",
-        "labels",
-        "pretrain",
-        "train",
-        "evaluate",
-        "package",
-        "summary",
-    ]
+    assert {"pretrain", "train", "package", "nl-train", "nl-package", "summary"} < set(project.first_steps)
     assert "text: my notes" in project.first_output
     ending = project.first_output.rpartition("= summary =")[2]
     assert re.search(r"Entity F1 +\d\.\d{3}", ending) and "Pseudo-perplexity" in ending
+    assert re.search(r"Domain macro F1 +\d\.\d{3}", ending)
     assert PLANTED not in project.first_output
 
 
 def test_the_wheels_install_and_load_offline(project, tmp_path):
-    assert [wheel.name.split("-")[0] for wheel in project.wheels()] == ["en_surgical_pipeline", "spacy_domainlm"]
+    names = [wheel.name.split("-")[0] for wheel in project.wheels()]
+    assert names == ["en_surgical_pipeline", "nl_medical_pipeline", "spacy_domainlm"]
     script = (
         f"import json, spacy; doc = spacy.load('en_surgical_pipeline')({SENTENCE!r}); import spacy_domainlm as d;"
         "print(json.dumps([d.__file__, [f.roleset for f in doc._.frames], doc._.pseudo_log_likelihood]))"
@@ -95,29 +95,33 @@ def test_the_wheels_install_and_load_offline(project, tmp_path):
     source, rolesets, score = json.loads(python("-c", script, cwd=tmp_path, env=environment).stdout)
     assert source.startswith(str(tmp_path)) and rolesets == ["clip.90"]
     assert score == pytest.approx(reference_pll(project.folder / "training/surgical-lm", SENTENCE)[0], abs=1e-3)
+    (tmp_path / "notes.csv").write_text("id;text\n007;Pt mobiliseert niet.\n")
+    python("-m", "spacy_domainlm", "icf", "--in_csv", "notes.csv", "--text_col", "text", cwd=tmp_path, env=environment)
+    assert (tmp_path / "notes_output.csv").read_text().startswith("id\ttext\tADM_lvl\t")
     python("-m", "spacy_domainlm", "init", "again", cwd=tmp_path, env=environment)
     assert (tmp_path / "again/assets/probes/anatomy.jsonl").exists()
 
 
-def test_the_wheel_has_a_card_and_no_training_text_or_paths(project, encoder):
-    assert PLANTED in (project.folder / "training/surgical/model-last/vocab/strings.json").read_text()
-    with zipfile.ZipFile(project.wheels()[0]) as wheel:
+@pytest.mark.parametrize(("number", "name", "score"), [(0, "surgical", "Entity F1"), (1, "dutch", "Domain macro F1")])
+def test_the_wheel_has_a_card_and_no_training_text_or_paths(project, encoder, number, name, score):
+    assert PLANTED in (project.folder / "training" / name / "model-last/vocab/strings.json").read_text()
+    with zipfile.ZipFile(project.wheels()[number]) as wheel:
         files = {name.rpartition("/")[2] + str(n): wheel.read(name) for n, name in enumerate(wheel.namelist())}
     for secret in (PLANTED, PLANTED.lower(), str(encoder.parent), "training/surgical-lm"):
         assert not [name for name, content in files.items() if secret.encode() in content]
     metadata = next(content for name, content in files.items() if name.startswith("METADATA")).decode()
-    for part in ("not a medical device", "Sources and licences", "model-labelled", "Entity F1", "## Limits"):
+    for part in ("not a medical device", "Sources and licences", "model-labelled", score, "## Limits"):
         assert part in metadata
     assert re.search(r"Requires-Dist: spacy.domainlm>=", metadata)
 
 
 def test_only_what_depends_on_a_change_is_run_again(project):
-    assert project.run()[1] == []
+    assert project.run()[1] == project.run("dutch")[1] == project.run("surgical")[1] == []
     old = Version(project.wheels()[0].name.split("-")[1])
     with (project.folder / "configs/surgical-card.yml").open("a") as card:
         card.write("  - One more limit.\n")
-    assert project.run()[1] == ["package", "summary"]
-    assert len(project.wheels()) == 2 and Version(project.wheels()[0].name.split("-")[1]) > old
+    assert project.run()[1] == ["package", "publish", "summary"]
+    assert len(project.wheels()) == 3 and Version(project.wheels()[0].name.split("-")[1]) > old
 
 
 @pytest.mark.parametrize(
@@ -130,6 +134,11 @@ def test_a_wrong_variable_ends_in_one_line_and_loses_nothing(project, variables,
     assert steps == ["settings"] and "Traceback" not in output
     assert cause in next(line for line in output.splitlines() if line.startswith("Error: "))
     assert project.wheels() == before
+
+
+def test_weasel_reads_each_dep_as_one_path():
+    for command in load_project_config(ROOT)["commands"]:
+        assert not [path for path in (*command.get("deps", ()), *command.get("outputs_no_cache", ())) if "," in path]
 
 
 def test_help_imports_no_torch():

@@ -11,6 +11,7 @@ from ..formats.documents import find_files, read_documents
 from ..formats.jsonl import write_jsonl
 from ..pipeline.loading import load_pipeline
 from ..pipeline.records import doc_to_record
+from .outputs import check_outputs
 
 
 def annotate(
@@ -24,12 +25,7 @@ def annotate(
 ) -> int:
     """Write one line of JSON for each record, in order. Returns their number."""
     output, files = Path(output), find_files(inputs)
-    if output.suffix.lower() != ".jsonl":
-        raise DomainLMError(f"The output {output} must end in .jsonl.")
-    if output.exists() and any(output.samefile(file) for file in files):
-        raise DomainLMError(f"The output {output} is one of the inputs: name another file.")
-    if output.exists() and not overwrite:
-        raise DomainLMError(f"{output} exists: name another file, or pass --overwrite.")
+    check_outputs([(output, [".jsonl"])], files, overwrite)
     nlp = load_pipeline(pipeline)
     for document in read_documents(files, text_col, encoding):  # a bad last row should not cost a night's work
         if len(document.text) > nlp.max_length:

@@ -45,7 +45,7 @@ def probe(
 
 @app.command()
 def odd_one_out(
-    model: Model,
+    model: Annotated[str, typer.Argument(help="A Hugging Face model or a spaCy pipeline, by name or folder.")],
     file: Annotated[Path, typer.Argument(help="A table with Sen1, Sen2, Sen3, Annotation (1 to 3) and maybe IDs.")],
     as_json: AsJson = False,
 ) -> None:

@@ -14,6 +14,7 @@ def corpus(
     corpus_dir: Path,
     text_col: TextCol = "text",
     encoding: Encoding = None,
+    lang: Annotated[str, typer.Option(help="The language, for splitting sentences: en or nl.")] = "en",
     heldout: Annotated[float, typer.Option(help="The share of the words to hold out.")] = 0.05,
     exclude: Annotated[list[Path] | None, typer.Option(help="A file whose sentences are kept out.")] = None,
     pseudonymise: Annotated[
@@ -37,6 +38,7 @@ def corpus(
         corpus_dir,
         text_col=text_col,
         encoding=encoding,
+        lang=lang,
         heldout=heldout,
         exclude=exclude or (),
         pseudonymise=pseudonymise,

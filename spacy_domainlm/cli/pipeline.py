@@ -26,6 +26,42 @@ def annotate(
 
 
 @app.command()
+def icf(
+    in_csv: Annotated[
+        Path, typer.Option("--in_csv", "--in-csv", help="A table of notes: CSV, TSV, XLSX or JSON Lines.")
+    ],
+    text_col: Annotated[str, typer.Option("--text_col", "--text-col", help="The column with the notes.")] = "text",
+    sep: Annotated[str | None, typer.Option(help="The separator, if the header does not show it.")] = None,
+    encoding: Encoding = None,
+    pipeline: Annotated[str, typer.Option(help="An installed pipeline, or a folder.")] = "nl_medical_pipeline",
+    output: Annotated[Path | None, typer.Option(help="Instead of NAME_output.csv beside the input.")] = None,
+    evidence: Annotated[Path | None, typer.Option(help="A table with a row for each sentence and domain.")] = None,
+    timeline: Annotated[Path | None, typer.Option(help="An HTML page of each patient's levels over time.")] = None,
+    patient_col: Annotated[str | None, typer.Option("--patient-col", "--patient_col", help="For --timeline.")] = None,
+    date_col: Annotated[str | None, typer.Option("--date-col", "--date_col", help="For --timeline.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Add ICF functioning levels to a table of Dutch notes, as aproof-icf-classifier does."""
+    from ..batch.icf import classify_notes
+
+    summary = classify_notes(
+        in_csv,
+        text_col=text_col,
+        separator=sep,
+        encoding=encoding,
+        pipeline=pipeline,
+        output=output,
+        evidence=evidence,
+        timeline=timeline,
+        patient_col=patient_col,
+        date_col=date_col,
+        overwrite=overwrite,
+    )
+    show(summary, as_json)
+
+
+@app.command()
 def evaluate(
     pipeline: Pipeline,
     data: Annotated[Path, typer.Argument(help="Labelled docs: a .spacy file.")],

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..files import replacing, write_json
+from ..files import read_json, replacing, write_json
 from ..formats.labels import ENTITY_LABELS, LabelError
 from .common import AsJson, app, show
 
@@ -53,6 +53,22 @@ def convert(
     show(convert_labels(inputs, output_dir, dev=dev, entity_labels=_split(entity_labels)), as_json)
 
 
+@app.command()
+def convert_icf(
+    inputs: Annotated[list[Path], typer.Argument(help="Tables with sentence, domains and levels, or folders of them.")],
+    output_dir: Path,
+    config: Annotated[Path, typer.Option(help="The training config, which has the scales.")] = Path(
+        "configs/dutch.cfg"
+    ),
+    dev: Annotated[float, typer.Option(help="The share of the notes to hold out.")] = 0.08,
+    as_json: AsJson = False,
+) -> None:
+    """Turn tables of ICF labels into train.spacy and dev.spacy."""
+    from ..project.convert import convert_icf
+
+    show(convert_icf(inputs, output_dir, config, dev=dev), as_json)
+
+
 @app.command(hidden=True)
 def settings(output: Path, pairs: list[str]) -> None:
     """The workflow's first step: print and check its variables, given as NAME=VALUE."""
@@ -66,11 +82,28 @@ def settings(output: Path, pairs: list[str]) -> None:
 
 
 @app.command(hidden=True)
-def summary(metrics: Path, pretraining: Path, packages_dir: Path, output: Path) -> None:
-    """The workflow's last step: print its scores and an example."""
+def dutch_encoder(settings: Path, corpus_dir: Path, model_dir: Path, output: Path) -> None:
+    """Pre-train if the settings name a text, and write the Dutch config with the encoder to use."""
+    from ..project.workflow import prepare_dutch_encoder
+
+    prepare_dutch_encoder(read_json(settings), corpus_dir, model_dir, output)
+
+
+@app.command(hidden=True)
+def publish(wheels_dir: Path, packages_dir: Path) -> None:
+    """Gather the wheels of each pipeline that has been built."""
+    from ..project.wheels import publish
+
+    for wheel in sorted(wheels_dir.glob("*/*.whl"), key=lambda path: path.stat().st_mtime):
+        publish(wheel, packages_dir)
+
+
+@app.command(hidden=True)
+def summary(metrics: list[Path], packages_dir: Path, output: Path) -> None:
+    """The workflow's last step: print the scores and an example of each pipeline that has been built."""
     from ..project.workflow import summarize
 
-    text = summarize(metrics, pretraining, packages_dir)
+    text = summarize([path for path in metrics if path.exists()], packages_dir)
     with replacing(output) as new:
         new.write_text(text + "\n", encoding="utf-8")
     print(text)

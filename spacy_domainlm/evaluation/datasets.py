@@ -8,9 +8,8 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
 from ..errors import DomainLMError
-from ..formats.columns import MissingColumn
 from ..formats.conll import CONLL_FILES, read_conll
-from ..formats.documents import TABLES, cell_text, find_files, read_rows
+from ..formats.documents import TABLES, cell_text, find_files, read_any_of
 from ..formats.jsonl import read_objects
 from ..formats.labelled import read_labelled
 from ..pipeline.records import record_to_doc
@@ -45,24 +44,19 @@ def _read(nlp: Language, file: Path) -> list[Doc]:
         return [record_to_doc(nlp, record) for record in read_conll(file)]
     if suffix == ".labels" or (suffix == ".jsonl" and _has_offsets(file)):
         return [record_to_doc(nlp, record) for document in read_labelled([file], None) for record in document.sentences]
-    try:
-        return _read_classes(nlp, file, "sentence")
-    except MissingColumn as error:
-        try:
-            return _read_classes(nlp, file, "text")
-        except MissingColumn as other:
-            raise (error if other.column == "text" else other) from None
+    return _read_classes(nlp, file)
 
 
 def _has_offsets(file: Path) -> bool:
     return any(record.keys() & {"procedural", "entities", "frames"} for _, record in read_objects(file))
 
 
-def _read_classes(nlp: Language, file: Path, text_col: str) -> list[Doc]:
+def _read_classes(nlp: Language, file: Path) -> list[Doc]:
     docs = []
-    for place, row in read_rows(file, [text_col, "label"]):
-        docs.append(nlp.make_doc(cell_text(row[text_col])))
-        if not (label := cell_text(row["label"])) and docs[-1].text:
-            raise DomainLMError(f"{place}: the sentence has no label.")
+    for row, columns in read_any_of(file, [("sentence", "text"), ("label",)]):
+        text, label = map(cell_text, row.pick(columns).values())
+        if text and not label:
+            raise DomainLMError(f"{row.place}: the sentence has no label.")
+        docs.append(nlp.make_doc(text))
         docs[-1].cats = {label: 1.0}
     return docs

@@ -10,8 +10,9 @@ from spacy.tokens import Doc
 from spacy.training import Corpus, Example
 from tqdm import tqdm
 
+from ..files import read_json
 from ..formats.documents import find_files
-from ..pipeline import frames, steps
+from ..pipeline import evidence, frames, steps
 from ..pipeline.loading import load_pipeline
 
 SCORES = {
@@ -22,11 +23,18 @@ SCORES = {
     "srl_sense_acc": "Sense accuracy",
     "srl_argument_f": "Argument F1",
     "steps_f": "Step F1",
+    "icf_macro_f": "Domain macro F1",
+    "icf_level_mae": "Level MAE",
+    "icf_domains_per_doc": "Domains per sentence",
+    "icf_false_alarms": "False alarms",
 }
-EXAMPLE = "After the gallbladder was retracted, the cystic duct was clipped with a Hem-o-lok and divided."
+EXAMPLES = {
+    "en": "After the gallbladder was retracted, the cystic duct was clipped with a Hem-o-lok and divided.",
+    "nl": "Pt loopt o.l.v. fysio met rollator over de gang. Infuus loopt goed. Is erg somber.",
+}
 
 
-def evaluate_pipeline(pipeline: str | Path | Language, data: Path, example: str = EXAMPLE) -> dict[str, Any]:
+def evaluate_pipeline(pipeline: str | Path | Language, data: Path, example: str | None = None) -> dict[str, Any]:
     """Score on a `.spacy` file, or a folder of them."""
     find_files([data], [".spacy"])
     nlp = load_pipeline(pipeline)
@@ -34,13 +42,24 @@ def evaluate_pipeline(pipeline: str | Path | Language, data: Path, example: str 
     docs = tqdm(nlp.pipe(e.predicted for e in examples), "Evaluating", len(examples), delay=2, mininterval=2)
     examples = [Example(doc, example.reference) for doc, example in zip(docs, examples, strict=True)]
     found = Scorer(nlp).score(examples)
+    if "icf_macro_f" in found:  # its labels are not exclusive, and are scored as domains
+        found["cats_macro_f"] = None
+    report = encoder_report(nlp)
     return {
+        "lang": nlp.lang,
         "docs": len(examples),
         "scores": {name: round(found[name], 4) for name in SCORES if found.get(name) is not None},
-        "sentence_classes": _sentence_classes(examples),
+        "sentence_classes": found.get("icf_per_domain") or _sentence_classes(examples),
         "entity_labels": found.get("ents_per_type") or {},
-        "example": describe(nlp(example)),
+        "example": describe(nlp(example or EXAMPLES.get(nlp.lang or "", EXAMPLES["en"]))),
+        "heldout_losses": [report["heldout_loss_before"], report["heldout_loss"]] if report else None,
     }
+
+
+def encoder_report(nlp: Language) -> dict[str, Any] | None:
+    """What `domainlm pretrain` wrote about the encoder that the pipeline was trained on, if it made that."""
+    encoder = nlp.config["paths"].get("encoder")
+    return read_json(path) if encoder and (path := Path(encoder, "pretraining.json")).is_file() else None
 
 
 def _sentence_classes(examples: list[Example]) -> dict[str, Any]:
@@ -62,6 +81,8 @@ def describe(doc: Doc) -> list[str]:
     for step in steps.get_steps(doc) if steps.KEY in doc.spans else ():
         parts = [f"{name}: {part.text}" for name in steps.PARTS if (part := getattr(step, name))]
         lines.append(f"  Step {step.order}: " + " | ".join([step.action.text, *parts, step.status]))
+    for span in evidence.get_evidence(doc) if evidence.KEY in doc.spans else ():
+        lines.append(f"  {span.label_} level {evidence.level_of(span):.1f}: {span.text}")
     if doc.has_extension("masked_lm_fingerprint") and doc._.masked_lm_fingerprint and doc._.pseudo_perplexity:
         lines.append(f"  Pseudo-perplexity {doc._.pseudo_perplexity:.2f}")
     return lines

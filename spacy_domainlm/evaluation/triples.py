@@ -8,10 +8,12 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 from sklearn.preprocessing import normalize
+from thinc.api import to_numpy
 
 from ..errors import DomainLMError
 from ..formats.documents import TABLES, cell_text, read_rows
 from ..models.embedding import embed
+from ..pipeline.loading import is_pipeline, load_pipeline
 from .measures import Evaluation, Measure, Outcome, describe_files
 from .probes import with_our_mask
 
@@ -46,6 +48,15 @@ def least_similar(vectors: NDArray) -> NDArray:
     return (units @ units.transpose(0, 2, 1) * (1 - numpy.eye(3))).sum(2).argmin(1)
 
 
+def _embed(model: str, texts: list[str]) -> NDArray:
+    if not is_pipeline(model):
+        return embed(model, texts)
+    vectors = [to_numpy(doc.vector) for doc in load_pipeline(model).pipe(texts)]
+    if not all(vector.size for vector in vectors):
+        raise DomainLMError(f"The pipeline '{model}' gives no vectors: add the component 'domainlm_vectors'.")
+    return numpy.array(vectors)
+
+
 class TripleEvaluation(Evaluation):
     kind = "triples"
     method = (
@@ -60,7 +71,7 @@ class TripleEvaluation(Evaluation):
 
     def run(self, model: str) -> Outcome:
         texts = list(dict.fromkeys(sentence for triple in self.triples for sentence in triple.sentences))
-        vectors = dict(zip(texts, embed(model, texts), strict=True))
+        vectors = dict(zip(texts, _embed(model, texts), strict=True))
         chosen = least_similar(numpy.array([[vectors[s] for s in triple.sentences] for triple in self.triples]))
         right = chosen == [triple.odd for triple in self.triples]
         groups = {"Accuracy": right}
@@ -70,6 +81,6 @@ class TripleEvaluation(Evaluation):
 
 
 def odd_one_out(model: str | Path, file: Path) -> dict[str, Any]:
-    """The share of triples whose odd sentence the model's embeddings pick, also for each type of triple."""
+    """The share of triples whose odd sentence a model's or a pipeline's vectors pick, also for each type of triple."""
     overall, *by_type = TripleEvaluation(file).run(str(model)).measures
     return {"accuracy": overall.value, "triples": len(overall.counts), "by_type": {m.name: m.value for m in by_type}}

@@ -1,7 +1,7 @@
 """CSV and TSV. The header is the first row that has the wanted columns, and it shows the separator."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -30,11 +30,21 @@ def read_delimited(path: Path, required: Sequence[str], encoding: str | None, se
                     f"{path}:{number}: {len(cells)} cells under {len(header)} columns; "
                     f"a text that holds {separator!r} must be in double quotes."
                 )
-            if any(cell.strip() for cell in cells) and cells != header:
+            quoted_empty = cells == [""] and len(header) == 1  # how programs write an empty note in a single column
+            if (any(cell.strip() for cell in cells) or quoted_empty) and cells != header:
                 yield Row(f"{path}:{number}", header, (cells + [""] * len(header))[: len(header)])
             number = at + 2 + reader.line_num
     except csv.Error as error:
         raise DomainLMError(f"{path}:{number}: the row cannot be read ({error}); check its double quotes.") from None
+
+
+def looks_like_formula(cell: object) -> bool:
+    return isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+
+
+def write_delimited(path: Path, names: Sequence[str], rows: Iterable[Sequence[object]], separator: str) -> None:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        csv.writer(file, delimiter=separator, lineterminator="\n").writerows(chain([names], rows))
 
 
 def _separators(given: str | None) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice, product
 from pathlib import Path
 
 from ..errors import DomainLMError
-from .columns import Row
+from .columns import MissingColumn, Row
 from .delimited import read_delimited
 from .jsonl import read_jsonl
 from .labels import parse_labels
@@ -66,6 +67,22 @@ def read_rows(
 ) -> Iterator[tuple[str, dict[str, object]]]:
     """Each row's place, as `file:line`, and its values under these names."""
     return ((row.place, row.pick(required, optional)) for row in read_table(path, required, encoding))
+
+
+def read_any_of(path: Path, columns: Sequence[Sequence[str]]) -> Iterator[tuple[Row, Sequence[str]]]:
+    """The rows of a table whose columns each go by several names, and the names that it uses."""
+    errors = []
+    for names in product(*columns):
+        rows = read_table(path, names)
+        try:
+            first = list(islice(rows, 1))
+            for row in first:
+                row.pick(names)
+        except MissingColumn as error:
+            errors.append((-names.index(error.column), len(errors), error))
+            continue
+        return ((row, names) for row in chain(first, rows))
+    raise min(errors)[2]  # of the names that came nearest
 
 
 def cell_text(value: object) -> str:

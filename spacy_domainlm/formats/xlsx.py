@@ -4,7 +4,7 @@ import datetime
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
@@ -15,6 +15,8 @@ from .columns import HEADER_WITHIN, Row, is_header, no_header
 
 MAX_EXPANSION = 200  # times the file's size; real workbooks stay under 30
 _ALWAYS_ALLOWED = 50 * 2**20
+_MAX_ROWS, _MAX_CELL = 1_048_576, 32_767  # Excel's own
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def read_xlsx(path: Path, required: Sequence[str], encoding: str | None, separator: str | None) -> Iterator[Row]:
@@ -36,6 +38,32 @@ def read_xlsx(path: Path, required: Sequence[str], encoding: str | None, separat
                     yield Row(f"{path}:{sheet.title}:{number}", header, (cells + [""] * len(header))[: len(header)])
     if others and not found:
         raise no_header(str(path), others, required)
+
+
+def write_xlsx(path: Path, names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Text is stored as text, so none of it is taken for a formula or a number."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet()
+
+    def stored(value: object) -> object:
+        if value is None or isinstance(value, int | float):
+            return value
+        text = _NOT_IN_XML.sub(lambda character: f"_x{ord(character[0]):04X}_", str(value))
+        if len(text) > _MAX_CELL:
+            raise DomainLMError(f"A text has more than the {_MAX_CELL:,} characters of an Excel cell: write CSV.")
+        cell = WriteOnlyCell(sheet, text)
+        cell.data_type = "s"
+        return cell
+
+    with closing(sheet):
+        for number, row in enumerate(chain([names], rows)):
+            if number == _MAX_ROWS:
+                raise DomainLMError(f"There are more than the {_MAX_ROWS:,} rows of an Excel sheet: write CSV.")
+            sheet.append(list(map(stored, row)))
+    workbook.save(path)
 
 
 def _open(path: Path) -> Any:

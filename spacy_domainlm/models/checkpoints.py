@@ -14,6 +14,10 @@ from transformers.utils import logging
 from ..errors import DomainLMError
 
 
+class NoMaskedLMHead(DomainLMError):
+    pass
+
+
 @contextmanager
 def quiet() -> Iterator[None]:
     """Silence Transformers' load reports and bars. The loaders here check what those would say."""
@@ -67,12 +71,12 @@ def load_masked_lm(name: str | Path, **settings: Any) -> Any:
     """The encoder with its masked-LM head, in fp32."""
     refusal = f"The model '{name}' has no masked-LM head, so it cannot score or fill in text."
     if type(load_config(name)) not in AutoModelForMaskedLM._model_mapping:
-        raise DomainLMError(refusal)
+        raise NoMaskedLMHead(refusal)
     model, report = from_pretrained(
         AutoModelForMaskedLM, name, output_loading_info=True, dtype=torch.float32, **settings
     )
     if report["missing_keys"]:
-        raise DomainLMError(refusal)
+        raise NoMaskedLMHead(refusal)
     return model
 
 

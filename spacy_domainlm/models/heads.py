@@ -14,6 +14,7 @@ from thinc.api import Model, PyTorchShim, get_torch_default_device, torch2xp, xp
 
 from ..errors import DomainLMError
 from .networks import Classifier, RoleLabeller, Tagger
+from .ngrams import NgramClassifier
 from .runtime import survive_forks
 
 
@@ -21,6 +22,12 @@ from .runtime import survive_forks
 def build_classifier(tok2vec: Model, width: int = 128, depth: int = 1, dropout: float = 0.2) -> Model:
     """Takes docs and their sentences; gives a row of scores for each sentence."""
     return _head(Classifier, tok2vec, width, depth, dropout)
+
+
+@registry.architectures("domainlm.NgramClassifier.v1")
+def build_ngram_classifier(tok2vec: Model, width: int = 128, depth: int = 1, dropout: float = 0.2) -> Model:
+    """As `domainlm.Classifier.v1`, and it also learns the words themselves, for jargon that the encoder lacks."""
+    return _head(NgramClassifier, tok2vec, width, depth, dropout)
 
 
 @registry.architectures("domainlm.Tagger.v1")
@@ -89,6 +96,8 @@ class _NetworkShim(PyTorchShim):
 def _forward(model: Model, inputs: tuple[Any, ...], is_train: bool) -> tuple[list[Any], Callable]:
     docs, *arguments = inputs
     tok2vec, network = model.get_ref("tok2vec"), model.shims[0]._model
+    if isinstance(network, NgramClassifier):
+        arguments.append([token.text for doc in docs for token in doc])
     per_doc, backprop_tok2vec = tok2vec(docs, is_train)
     vectors = xp2torch(model.ops.xp.concatenate([array for array in per_doc if len(array)]))
     vectors.requires_grad_(is_train and not any(node.attrs.get("grad_factor") == 0 for node in tok2vec.walk()))

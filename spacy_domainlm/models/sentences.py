@@ -3,38 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-@dataclass(frozen=True)
-class Conventions:
-    """What the splitter knows of a language. All entries are in lower case, without a final full stop."""
-
-    titles: frozenset[str]  # never end a sentence
-    references: frozenset[str]  # do not end one before a number
-    abbreviations: frozenset[str]  # end one only before a capital
-    openers: frozenset[str]  # with a capital, these start a sentence rather than a name
-    connectives: frozenset[str]  # a line that ends in one goes on
-
-
-ENGLISH = Conventions(
-    titles=_words("dr drs mr mrs prof st vs cf e.g i.e viz approx"),
-    references=_words("no nos fig figs ref vol p pp ch chap tab ca al"),
-    abbreviations=_words(
-        "cm mm ml cc mg mcg kg g gm lb lbs oz in ft fr hr hrs min sec wk wks mo yr yrs etc al inc ltd co jr sr ms"
-        " pt pts dept abd lat ant inf sup rt lt bilat tab tabs sp spp staph strep deg gr"
-    ),
-    openers=_words(
-        "the a an this that these those there it he she we they his her our no all both after once when if then"
-        " next in on at with using patient pt"
-    ),
-    connectives=_words("the a an and or of to in on at by for from with into was were is are using"),
-)
+from .conventions import ENGLISH, Conventions
 
 _CHUNK = re.compile(r"\S+")
 # Sentences that an export has glued together: "closed.The", "None.,FINDINGS:".
@@ -46,7 +17,7 @@ _DOTTED = re.compile(r"([^\W\d_]{1,2}\.)+[^\W\d_]")
 _LABEL = re.compile(r"[^\W\d_][^\n\r.:,;]{0,50}:(?!\d)")
 _RUN_ON_WORDS = 100
 _LONGEST_WORD = 200
-_NARROWEST_WRAP = 28
+_NARROWEST_WRAP, _NARROWEST_TELEGRAPHIC_WRAP = 28, 50
 
 
 def sentence_bounds(text: str, conventions: Conventions = ENGLISH) -> list[tuple[int, int]]:
@@ -56,7 +27,7 @@ def sentence_bounds(text: str, conventions: Conventions = ENGLISH) -> list[tuple
         return []
     words = [text[start:end] for start, end in chunks]
     breaks = [1] + [len(_LINE_BREAK.findall(text, end, start)) for (_, end), (start, _) in pairwise(chunks)]
-    full = _full_lines(chunks, breaks)
+    full = _full_lines(words, chunks, breaks, conventions.telegraphic)
     bounds, first = [], 0
     for i in range(1, len(words)):
         previous, word, length = words[i - 1], words[i], i - first
@@ -65,8 +36,10 @@ def sentence_bounds(text: str, conventions: Conventions = ENGLISH) -> list[tuple
             starts = True
         elif length == 1 and _MARKER.fullmatch(previous):
             starts = False
-        elif _ends_sentence(previous, word, opener, conventions):
+        elif _ends_sentence(previous, word, opener, conventions, length == 1, bool(breaks[i])):
             starts = True
+        elif conventions.telegraphic:
+            starts = _starts_entry(previous, word, opener, conventions, length, bool(breaks[i]), i - 1 in full)
         elif previous.endswith(":") and length <= 10 and _is_capitals(words[first:i]):
             starts = True
         elif breaks[i]:
@@ -105,8 +78,12 @@ def _chunks(text: str) -> Iterator[tuple[int, int]]:
         yield from pairwise([match.start(), *glued, match.end()])
 
 
-def _full_lines(chunks: list[tuple[int, int]], breaks: list[int]) -> set[int]:
-    """The last chunks of the lines that were wrapped: on them, the next word would not have fitted."""
+def _full_lines(words: list[str], chunks: list[tuple[int, int]], breaks: list[int], telegraphic: bool) -> set[int]:
+    """The last chunks of the lines that were wrapped: on them, the next word would not have fitted.
+
+    Among telegraphic notes, only wide paragraphs that end in a full stop are taken for wrapped prose.
+    """
+    narrowest = _NARROWEST_TELEGRAPHIC_WRAP if telegraphic else _NARROWEST_WRAP
     full: set[int] = set()
     paragraph: list[tuple[int, int]] = []
     starts = [i for i, count in enumerate(breaks) if count]
@@ -116,13 +93,16 @@ def _full_lines(chunks: list[tuple[int, int]], breaks: list[int]) -> set[int]:
             width = max(length for _, length in paragraph)
             for following, length in paragraph[:-1]:
                 needed = length + 1 + chunks[following][1] - chunks[following][0]
-                if needed >= max(0.9 * width, _NARROWEST_WRAP):
+                if needed >= max(0.9 * width, narrowest) and (words[after - 1][-1] in ".?!" or not telegraphic):
                     full.add(following - 1)
             paragraph = []
     return full
 
 
-def _ends_sentence(previous: str, word: str, opener: bool, conventions: Conventions) -> bool:
+def _ends_sentence(
+    previous: str, word: str, opener: bool, conventions: Conventions, alone: bool, new_line: bool
+) -> bool:
+    """Whether the punctuation of `previous` ends its sentence, of which it may so far be the only word."""
     ending = _ENDING.fullmatch(previous) if previous[-1] in ".?!…)]\"'”’*_" else None
     if not ending:
         return False
@@ -133,13 +113,34 @@ def _ends_sentence(previous: str, word: str, opener: bool, conventions: Conventi
         return capital or numbered
     if stem in conventions.titles or previous == "Ms.":
         return False
+    if conventions.telegraphic and alone and not new_line and _is_abbreviation(stem, conventions):
+        return False
+    if stem in conventions.honorifics:
+        return opener or numbered
     if stem in conventions.references and word.lstrip("#(")[:1].isdigit():
         return False
     if len(stem) == 1 and stem.isalpha():
         return opener or numbered or (len(word) > 3 and word.isupper()) or (capital and ending[1].islower())
-    if stem in conventions.abbreviations or _DOTTED.fullmatch(stem):
-        return capital or numbered
-    return True
+    return capital or numbered or not _is_abbreviation(stem, conventions)
+
+
+def _is_abbreviation(stem: str, conventions: Conventions) -> bool:
+    return stem in conventions.abbreviations or stem in conventions.honorifics or bool(_DOTTED.fullmatch(stem))
+
+
+def _starts_entry(
+    previous: str, word: str, opener: bool, conventions: Conventions, length: int, new_line: bool, wrapped: bool
+) -> bool:
+    """Whether a word of a telegraphic note starts a sentence, though no full stop comes before it."""
+    if new_line and _MARKER.fullmatch(word):
+        return True
+    if previous[-1] in ",(" or previous.lower() in conventions.connectives or (previous[-1] == ":" and length <= 3):
+        return False
+    if word[-1] == ":" and word[:-1].lower() in conventions.headings and (new_line or length > 1):
+        return True
+    if new_line:
+        return opener or not wrapped
+    return opener and length > _RUN_ON_WORDS
 
 
 def _is_capitals(words: list[str]) -> bool:

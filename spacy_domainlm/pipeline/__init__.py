@@ -2,7 +2,7 @@
 
 from ..models import encoder as _encoder  # noqa: F401
 from ..models.masked import Candidate
-from . import callbacks, masked_lm, ner, sentencizer, srl, steps, textcat, tokenizer
+from . import callbacks, cleaner, levels, masked_lm, ner, sentencizer, srl, steps, textcat, tokenizer, vectors
 from .frames import Frame, set_frames
 from .steps import Step
 
@@ -11,6 +11,8 @@ __all__ = [
     "Frame",
     "Step",
     "callbacks",
+    "cleaner",
+    "levels",
     "masked_lm",
     "ner",
     "sentencizer",
@@ -19,4 +21,5 @@ __all__ = [
     "steps",
     "textcat",
     "tokenizer",
+    "vectors",
 ]

@@ -6,7 +6,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..errors import DomainLMError
-from . import frames, steps
+from . import evidence, frames, steps
 from .frames import Frame
 from .step_rules import target_of
 from .steps import Step
@@ -32,6 +32,9 @@ def record_to_doc(nlp: Language, record: Record) -> Doc:
 
     if "procedural" in record:
         doc.cats = {"PROCEDURAL": float(record["procedural"]), "NON_PROCEDURAL": float(not record["procedural"])}
+    if "icf_levels" in record:
+        doc.cats = dict(record["cats"])
+        evidence.set_evidence(doc, [(doc[:], domain, None, level) for domain, level in record["icf_levels"].items()])
     if "entities" in record:
         doc.set_ents([span_of(entity) for entity in record["entities"]])
     if "frames" in record:
@@ -59,7 +62,7 @@ def _split_at(doc: Doc, offsets: set[int]) -> Doc:
 def doc_to_record(doc: Doc) -> Record:
     """What the pipeline found, with character offsets. A part that it has no component for is left out."""
     record: Record = {"text": doc.text}
-    if "PROCEDURAL" in doc.cats or not doc.text.strip():
+    if "PROCEDURAL" in doc.cats or not (doc.text.strip() or evidence.KEY in doc.spans):
         record["procedural"] = doc.cats.get("PROCEDURAL", 0.0) >= 0.5
     if doc.has_annotation("SENT_START"):
         record["sentences"] = [{**_bounds(s), "cats": s._.cats or {}} for s in doc.sents]
@@ -68,6 +71,12 @@ def doc_to_record(doc: Doc) -> Record:
     if frames.KEY in doc.spans:
         by_action = {s.action.start: s for s in steps.get_steps(doc)} if steps.KEY in doc.spans else {}
         record["frames"] = [_frame(f, by_action.get(f.predicate.start)) for f in frames.get_frames(doc)]
+    if evidence.KEY in doc.spans:
+        record["icf_levels"] = evidence.get_levels(doc)
+        record["icf_evidence"] = [
+            {**_labelled(span), "probability": evidence.probability_of(span), "level": evidence.level_of(span)}
+            for span in evidence.get_evidence(doc)
+        ]
     return record
 
 

@@ -11,13 +11,14 @@ from spacy.scorer import Scorer
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..models.conventions import conventions_for
 from ..models.sentences import sentence_bounds
 
 
 def sentence_starts(doc: Doc) -> list[int]:
     """The index of each sentence's first token. White space stays with the sentence before it."""
     offsets = [token.idx for token in doc]
-    starts = {bisect_left(offsets, start) for start, _ in sentence_bounds(doc.text)[1:]}
+    starts = {bisect_left(offsets, start) for start, _ in sentence_bounds(doc.text, conventions_for(doc.lang_))[1:]}
     return sorted({0, *starts} - {len(doc)})
 
 

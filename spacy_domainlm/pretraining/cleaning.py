@@ -2,6 +2,7 @@
 
 import re
 
+from ..models.conventions import conventions_for
 from ..models.sentences import split_paragraphs, split_sentences
 
 Paragraph = list[str]
@@ -26,7 +27,7 @@ def clean(text: str) -> str:
     return cleaned if cleaned == text else _LEFTOVER.sub("", cleaned)
 
 
-def sections(text: str) -> list[Section]:
+def sections(text: str, lang: str = "en") -> list[Section]:
     """A section starts at a heading or, where there is none for long, at a paragraph or a sentence."""
     found: list[Section] = [[]]
     words = 0
@@ -35,7 +36,7 @@ def sections(text: str) -> list[Section]:
             found.append([])
             words = 0
         found[-1].append([])
-        for sentence in split_sentences(re.sub(r"^#{1,6} ", "", paragraph)):
+        for sentence in split_sentences(re.sub(r"^#{1,6} ", "", paragraph), conventions_for(lang)):
             if words >= 2 * _LONGEST_SECTION:
                 found.append([[]])
                 words = 0

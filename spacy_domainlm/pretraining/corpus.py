@@ -30,6 +30,7 @@ def build_corpus(
     *,
     text_col: str = "text",
     encoding: str | None = None,
+    lang: str = "en",
     heldout: float = 0.05,
     exclude: Sequence[Path] = (),
     pseudonymise: str | None = None,
@@ -47,7 +48,7 @@ def build_corpus(
         raise DomainLMError(f"{corpus_dir} lies inside the input, where it would be read as text: put it elsewhere.")
     check_replaceable(corpus_dir, SUMMARY)
     counts = Counter(documents=0, duplicate_paragraphs=0, near_duplicates=0, excluded_sentences=0)
-    excluded = {digest(sentence) for path in exclude for sentence in _evaluation_sentences(path)}
+    excluded = {digest(sentence) for path in exclude for sentence in _evaluation_sentences(path, lang)}
     if keep_names and not pseudonymise:
         raise DomainLMError("--keep-names has no effect without --pseudonymise.")
     find_files(inputs)
@@ -56,7 +57,7 @@ def build_corpus(
         folder.mkdir()
         with closing(Store(folder / "store.db", seed)) as store:
             texts = (document.text for document in read_documents(inputs, text_col, encoding))
-            for unit in _units(tqdm(texts, "Preparing", unit=" documents", delay=2, mininterval=2), counts):
+            for unit in _units(tqdm(texts, "Preparing", unit=" documents", delay=2, mininterval=2), lang, counts):
                 if excluded:
                     unit = _without(unit, excluded, counts)
                 if pseudonymiser:
@@ -93,7 +94,7 @@ def read_summary(corpus_dir: Path) -> dict[str, Any]:
         return {**read_json(corpus_dir / SUMMARY), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
 
 
-def _evaluation_sentences(path: Path) -> Iterator[str]:
+def _evaluation_sentences(path: Path, lang: str) -> Iterator[str]:
     """The sentences of a file, cleaned as the corpus's are. A probe counts with its answer filled in."""
     for file in find_files([path]):
         if file.suffix.lower() in TABLES:
@@ -101,7 +102,7 @@ def _evaluation_sentences(path: Path) -> Iterator[str]:
             texts = (str(row["text"] or "").replace("<mask>", str(row.get("answer", ""))) for row in rows)
         else:
             texts = (document.text for document in read_documents([file]))
-        yield from (sentence for text in texts for section in sections(text) for p in section for sentence in p)
+        yield from (sentence for text in texts for section in sections(text, lang) for p in section for sentence in p)
 
 
 def _without(unit: Section, excluded: set[int], counts: Counter) -> Section:
@@ -110,9 +111,9 @@ def _without(unit: Section, excluded: set[int], counts: Counter) -> Section:
     return [paragraph for paragraph in kept if paragraph]
 
 
-def _units(texts: Iterable[str], counts: Counter) -> Iterator[Section]:
+def _units(texts: Iterable[str], lang: str, counts: Counter) -> Iterator[Section]:
     """What is split: whole documents, but the sections of a book, or of any document if there are only a few."""
-    documents = filter(None, map(sections, texts))
+    documents = filter(None, (sections(text, lang) for text in texts))
     first = list(islice(documents, _FEW_DOCUMENTS))
     for document in chain(first, documents):
         counts["documents"] += 1

@@ -15,7 +15,7 @@ from spacy.strings import StringStore
 
 from .. import __version__
 from ..errors import DomainLMError
-from ..evaluation.pipeline import SCORES
+from ..evaluation.pipeline import SCORES, encoder_report
 from ..files import read_json
 from ..pipeline.loading import load_pipeline
 from .wheels import LIBRARY, build_library_wheel, build_pipeline_wheel, publish
@@ -45,12 +45,14 @@ def package_pipeline(
     """Write the pipeline's wheel and this library's. The time of the build is added to `version`.
 
     The model card is made from `card` (YAML: description, licence, sources, limits), `metrics` (from
-    `domainlm evaluate`) and `pretraining` (the language model's pretraining.json).
+    `domainlm evaluate`) and `pretraining` (a pretraining.json; by default that of the pipeline's encoder, if any).
     """
     check_name(name, version)
     facts = _read_card(card) if card else {}
     scores = read_json(metrics) if metrics else None
     nlp = load_pipeline(pipeline)
+    encoder = nlp.config["paths"].get("encoder")
+    report = read_json(pretraining) if pretraining else encoder_report(nlp)
     given = Version(version)
     stamp = ".".join(filter(None, [given.local, f"{datetime.now(UTC):%Y%m%d%H%M%S}"]))
     nlp.meta.update(
@@ -62,6 +64,7 @@ def package_pipeline(
         requirements=[f"{LIBRARY}>={__version__}"],
         performance=scores["scores"] if scores else nlp.meta.get("performance", {}),
     )
+    base = encoder if not report else None if report["recipe"]["strategy"] == "scratch" else report["recipe"]["base"]
     templates = Environment(loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True)
     readme = templates.get_template("card.md.jinja").render(
         meta=nlp.meta,
@@ -69,7 +72,8 @@ def package_pipeline(
         base_licenses=facts.get("base_licenses", {}),
         metrics=scores,
         score_names=SCORES,
-        pretraining=_without_paths(read_json(pretraining)) if pretraining else None,
+        pretraining=report,
+        base=_without_path(base),
     )
     packages_dir = Path(packages_dir)
     packages_dir.mkdir(parents=True, exist_ok=True)
@@ -93,13 +97,8 @@ def _read_card(path: Path) -> dict[str, Any]:
     return facts
 
 
-def _without_paths(report: dict[str, Any]) -> dict[str, Any]:
-    base = report["recipe"]["base"]
-    if report["recipe"]["strategy"] == "scratch":
-        report["recipe"]["base"] = None
-    elif Path(base).exists() or Path(base).is_absolute():
-        report["recipe"]["base"] = "a local model"
-    return report
+def _without_path(model: str | None) -> str | None:
+    return "a local model" if model and (Path(model).exists() or Path(model).is_absolute()) else model
 
 
 def _save_without_training_data(nlp: Language, folder: Path) -> None:

@@ -54,10 +54,10 @@ def build_library_wheel(folder: Path) -> Path:
 
 
 def publish(wheel: Path, packages_dir: Path) -> Path:
-    """Move a wheel into the folder, in place of any other of its name."""
+    """Copy a wheel into the folder, in place of any other of its name."""
     target = packages_dir / wheel.name
     with replacing(target) as new:
-        shutil.move(wheel, new)
+        shutil.copyfile(wheel, new)
     for other in packages_dir.glob("*.whl"):
         if other != target and _project(other) == _project(target):
             other.unlink()

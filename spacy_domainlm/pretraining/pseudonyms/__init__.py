@@ -33,8 +33,9 @@ class Pseudonymiser:
     def find(self, sentences: Sequence[str]) -> list[list[Found]]:
         """What to replace in each sentence, in order and without overlap."""
         titled = [list(find_titled_names(sentence)) for sentence in sentences]
+        common = {word for sentence in sentences for word in sentence.split() if word.islower()}
         guessed = [
-            [span for span in spans if not self.eponyms.covers(sentence, span)]
+            [span for span in spans if not (self.eponyms.covers(sentence, span) or _is_common(sentence, span, common))]
             for sentence, spans in zip(sentences, self.finder(sentences), strict=True)
         ]
         names = {
@@ -55,6 +56,12 @@ class Pseudonymiser:
                 span = Found(*word.span(), "PERSON")
                 if not self.eponyms.is_in_term(sentence, span):
                     yield span
+
+
+def _is_common(sentence: str, span: Found, common: set[str]) -> bool:
+    """Whether a find is a sentence's first word, which the document has in lower case too."""
+    word = sentence[span.start : span.end]
+    return span.start == 0 and not word.islower() and word.lower() in common
 
 
 def _merge(spans: list[Found]) -> list[Found]:

@@ -9,6 +9,7 @@ from .patterns import Found
 _WORD = re.compile(r"[^\W\d_]+")
 _NEXT_WORDS = re.compile(r"(?P<possessive>['’]s?)?(?P<words>(?:[ -][\w#./]+){1,3})", re.IGNORECASE)
 _PREVIOUS_WORD = re.compile(r"(\w+?)s? (?:of|van) $", re.IGNORECASE)
+_MEDICAL_WORD = re.compile(r"\w{3,}(?:itis|osis|stasis|tomy|stomy|plasty|scopy|megaly|pathy|emia|ology|caine|mycin)")
 _FUNCTION_WORDS = frozenset(
     "a an the and or of to in on at by for with from is was were has had will his her their no de het een en van met"
     " op heeft kreeg".split()
@@ -24,16 +25,18 @@ def _read_lists() -> dict[str, frozenset[str]]:
 class Eponyms:
     def __init__(self, extra: Iterable[str] = ()) -> None:
         lists = _read_lists()
-        self.alone = lists["alone"] | {word.casefold() for name in extra for word in _WORD.findall(name)}
+        self.alone = (
+            lists["alone"] | lists["hospital"] | {word.casefold() for name in extra for word in _WORD.findall(name)}
+        )
         self.known = self.alone | lists["in_terms"]
         self.things, self.parts = lists["things"], lists["parts"]
 
     def covers(self, sentence: str, span: Found) -> bool:
         """Whether a model's find is medical vocabulary."""
         words = self._words(sentence, span)
-        if all(word in self.known or word in self.things for word in words):
-            if any(word in self.alone or word in self.things for word in words):
-                return True
+        plain = [word for word in words if word in self.alone or word in self.things or _MEDICAL_WORD.fullmatch(word)]
+        if plain and all(word in self.known or word in plain for word in words):
+            return True
         return self.is_in_term(sentence, span)
 
     def is_in_term(self, sentence: str, span: Found) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import spacy
@@ -13,6 +12,7 @@ from ...errors import DomainLMError
 from ...models.checkpoints import from_pretrained, load_config, load_tokenizer
 from ...models.runtime import best_device
 from ...models.windows import Pieces, Windower, batches_by_length
+from ...pipeline.loading import is_pipeline
 from .patterns import Found
 
 Finder = Callable[[Sequence[str]], list[list[Found]]]
@@ -29,7 +29,7 @@ _WORD = re.compile(r"[^\W_]+(?:(?:-|['’](?![sS]\b))[^\W\d_]+)*")
 def load_finder(name: str) -> Finder:
     if name == "patterns":
         return lambda sentences: [[] for _ in sentences]
-    if (Path(name) / "config.cfg").is_file() or spacy.util.is_package(name):
+    if is_pipeline(name):
         return _SpacyFinder(name)
     return _TransformerFinder(name)
 

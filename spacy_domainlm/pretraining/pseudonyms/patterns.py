@@ -32,7 +32,7 @@ _PATTERNS = [
     ("DATE", rf"{_START}(?:{_DAY}/{_DAY}/|{_DAY}-{_DAY}-|{_DAY}\.{_DAY}\.)(?:{_YEAR}|\d\d){_END}{_UNIT}"),
     ("DATE", rf"{_START}(?:0?[1-9]|1[0-2])[/-]{_YEAR}{_END}{_UNIT}"),
     ("DATE", rf"\b{_ORDINAL}(?: of |[ /-]?){_MONTH}(?:\.?,? {_YEAR}|[ /-]?{_YEAR}|(?:[/-]| ')?\d\d)?\b"),
-    ("DATE", rf"\b{_MONTH}\.?(?: (?:the )?{_ORDINAL}(?:,? {_YEAR})?|(?:,| of)? {_YEAR}| '\d\d)\b{_UNIT}"),
+    ("DATE", rf"\b{_MONTH}\.?(?: (?:the )?{_ORDINAL}(?:[, ]+{_YEAR})?|(?:,| of)? (?:{_YEAR}|'\d\d))\b{_UNIT}"),
     # Without a year, 3/5 is more often a strength or a score. After these words it is a date.
     ("DATE", rf"\b(?:on|since|until|dated|dob|sinds|d\.d\.|dd):? ({_DAY}/{_DAY}){_END}{_UNIT}"),
     (
@@ -40,9 +40,10 @@ _PATTERNS = [
         rf"\b(?:{_NUMBER_NAMES})\b(?:[ .:#]|\b(?:id|no|nr|number|is)\b){{1,8}}"
         rf"((?:[a-z]{{1,4}}-?)?\d[\w-]{{3,}}(?: \d{{3,}})*)",
     ),
+    ("ID", r"\b(?:number|nummer|id|claim|case|file)\b[ :#]{1,3}((?=[\w/-]*\d{3})[\w/-]{5,})"),
     ("ID", rf"{_START}\d{{3}}-\d\d-\d{{4}}{_END}"),
     ("PHONE", r"(?<![\w+])(?:\+|00(?=[1-9]))\d(?:[ .-]?\(?\d\)?){7,13}\b"),
-    ("PHONE", rf"{_START}(?:1[ .-])?(?:\(\d{{3}}\) ?|\d{{3}}[ ./-])\d{{3}}[ .-]\d{{4}}\b"),
+    ("PHONE", rf"(?:\(\d{{3}}\) ?|{_START}(?:1[ .-])?\d{{3}}[ ./-])\d{{3}}[ .-]\d{{4}}\b"),
     ("PHONE", rf"{_START}\(?0[1-9]\d{{0,3}}\)?(?:[ -]?\d){{6,8}}{_END}"),
     (
         "PHONE",
@@ -50,7 +51,7 @@ _PATTERNS = [
         r"(\d(?:[ -]?\d){3,10})\b" + _UNIT,
     ),
     ("PHONE", r"(?<!\d )\b(?-i:x)\d-?\d{3,4}\b"),
-    ("ID", rf"{_START}(?:\d{{7,}}|(?-i:[A-Z]{{1,4}})-?\d[\d-]{{4,}}\d(?-i:[A-Z]?)){_END}{_UNIT}"),
+    ("ID", rf"{_START}(?:\d{{7,}}|\d{{0,3}}(?-i:[A-Z]{{1,4}})-?\d[\d-]{{2,}}\d(?:\.\w|(?-i:[A-Z]))?){_END}{_UNIT}"),
     (
         "GPE",
         r"(?-i:\b\d{1,5}[A-Za-z]? (?:[A-Z][a-z]+ ){1,3}(?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Boulevard|Blvd)\b)",
