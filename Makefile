@@ -9,7 +9,7 @@ all: env
 	"$(BIN)/weasel" run all . $(VARS)
 
 test: env
-	"$(BIN)/pytest"
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: env
 	"$(BIN)/ruff" check .

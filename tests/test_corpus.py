@@ -88,3 +88,14 @@ def test_evaluation_sentences_are_kept_out(tmp_path):
     notes = ["We began. The SKIN was\nclosed. We ended.", "A drain was left.\n\nShe woke."]
     summary, train, _ = build(tmp_path, notes, heldout=0, exclude=[tmp_path / "probes.csv", tmp_path / "dev.txt"])
     assert (summary["excluded_sentences"], train) == (2, ["We began.\nWe ended.", "She woke."])
+
+
+def test_a_mix_joins_the_training_side_up_to_its_share_and_gives_no_probe_away(tmp_path):
+    (tmp_path / "own.txt").write_text("\n\n".join(f"The wound number {n} was closed in layers." for n in range(70)))
+    prose = ["A glossectomy takes away the tongue.", "A glossectomy is rare.", *(f"Fact {n} stays." for n in range(20))]
+    (tmp_path / "mix.txt").write_text(" ".join(prose))
+    (tmp_path / "probes.csv").write_text("text,answer\nGlossectomy: the <mask> is removed.,tongue")
+    mix, exclude = [tmp_path / "mix.txt"], [tmp_path / "probes.csv"]
+    summary = build_corpus([tmp_path / "own.txt"], tmp_path / "corpus", mix=mix, exclude=exclude, heldout=0)
+    train = (tmp_path / "corpus/train.jsonl").read_text()
+    assert summary["mix"] == {"words": 64, "repeats": 4} and train.count("is rare") == 4 and "tongue" not in train

@@ -61,7 +61,7 @@ def test_levels_survive_storing_joining_and_processes(dutch):
         assert copy._.icf_levels == pytest.approx(doc._.icf_levels, abs=0.002)
         assert copy._.icf_evidence[0]._.icf_probability > 0.5
     assert copy.vector == pytest.approx(doc.vector, abs=1e-4) and doc._.trf_data is None
-    assert Doc.from_docs([doc, dutch("Wond is rustig.")])._.icf_levels == doc._.icf_levels
+    assert Doc.from_docs([doc, dutch("Wond is rustig.")], exclude=["user_data"])._.icf_levels == doc._.icf_levels
 
 
 def test_an_unlabelled_level_is_missing_not_zero(dutch_dir):
@@ -129,7 +129,7 @@ def test_the_starter_data_covers_every_level_and_shares_nothing_with_the_evaluat
 
 
 def test_vectors_are_the_encoders(dutch_dir, encoder, tmp_path):
-    nlp = spacy.load(dutch_dir, config={"components.transformer.model.layers": 1})
+    nlp = spacy.load(dutch_dir)
     texts = ["Pt mobiliseert 3,5 m½ niet.", "Stemming goed.", "Loopt" + " goed" * 80]
     doc = nlp("  " + "\n\n".join(texts))
     assert numpy.allclose([sentence.vector for sentence in doc.sents], embed(encoder, texts), atol=1e-4)
@@ -147,7 +147,14 @@ def test_a_pipeline_without_vectors_is_refused(pipeline_dir, tmp_path):
 
 
 def build(tmp_path, **settings):
-    defaults = {"nl_text": "none", "nl_text_col": "text", "nl_max_steps": "2", "nl_config": CONFIG, "nl_encoder": ""}
+    defaults = {
+        "nl_text": "none",
+        "nl_text_col": "text",
+        "nl_max_steps": "2",
+        "nl_config": CONFIG,
+        "nl_encoder": "",
+        "nl_layers": "auto",
+    }
     prepare_dutch_encoder({**defaults, **settings}, tmp_path / "corpus", tmp_path / "lm", tmp_path / "dutch.cfg")
     convert_icf([DATA / "small-icf.tsv"], tmp_path / "labels", CONFIG, dev=0)
     data = str(tmp_path / "labels/train.spacy")

@@ -4,12 +4,15 @@ from pathlib import Path
 
 import pytest
 import spacy
-from spacy.tokens import Doc
+from hypothesis import given
+from hypothesis import strategies as st
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 from tiny import ROOT
 
 from spacy_domainlm.formats.labelled import read_labelled
 from spacy_domainlm.formats.labels import parse_labels
+from spacy_domainlm.pipeline import Frame, set_frames
 from spacy_domainlm.pipeline.records import record_to_doc
 
 
@@ -71,6 +74,12 @@ def test_location(rules, labelled, location):
             "negated",
         ),
         ("+ We tried to pass it.\n tried try.01 | ARG1 to pass it\n pass pass.08 | ARG1 it", "performed"),
+        ("+ We decided against tying it.\n tying tie.01 | ARG1 it", "negated"),
+        ("+ On no account should it be tied.\n tied tie.01 | ARG1 it", "negated"),
+        ("+ It was not only tied.\n tied tie.01 | ARG1 It | NEG not", "performed"),
+        ("+ Alternatively, it is tied.\n tied tie.01 | ARG1 it", "conditional"),
+        ("+ Consider tying it.\n tying tie.01 | ARG1 it", "conditional"),
+        ("+ It could then be tied.\n tied tie.01 | ARG1 It | MOD could", "performed"),
         ("+ It may be tied.\n tied tie.01 | ARG1 It | MOD may", "conditional"),
         ("+ Tie it if needed.\n Tie tie.01 | ARG1 it | ADV if needed", "conditional"),
         ("+ It should be tied.\n tied tie.01 | ARG1 It | MOD should", "performed"),
@@ -93,6 +102,16 @@ def test_status(rules, labelled, status):
             "+ It was cut after it had been tied.\n cut cut.01 | TMP after ... tied\n tied tie.01",
             ["tied", "cut"],
         ),
+        ("+ Do not cut until it is tied.\n cut cut.01 | NEG not | TMP until ... tied\n tied tie.01", ["tied", "cut"]),
+        ("+ Pull until it is freed.\n Pull pull.01 | TMP until ... freed\n freed free.01", ["Pull", "freed"]),
+        ("+ It was cut, having been tied.\n cut cut.01\n tied tie.01", ["tied", "cut"]),
+        ("+ It was cut.\n cut cut.01\n+ Prior to this, it was tied.\n tied tie.01", ["tied", "cut"]),
+        ("+ It was cut.\n cut cut.01\n+ After this, it was tied.\n tied tie.01", ["cut", "tied"]),
+        (
+            "+ Before closure it was washed and drained.\n washed wash.01 | TMP Before closure\n"
+            " drained drain.01 | TMP Before closure",
+            ["washed", "drained"],
+        ),
     ],
 )
 def test_steps_are_in_the_order_of_doing(rules, labelled, order):
@@ -103,6 +122,9 @@ def test_steps_are_in_the_order_of_doing(rules, labelled, order):
     ("first", "referent"),
     [
         ("+ The duct was freed.\n freed free.01 | ARG1 The duct", "The duct"),
+        ("- The duct was very short.", "The duct"),
+        ("- The ovary contained a cyst.", "a cyst"),
+        ("- There was no leak.", None),
         ("+ The ducts were freed.\n freed free.01 | ARG1 The ducts", None),
         ("+ Free the duct and lift the vein.\n Free free.01 | ARG1 the duct\n lift lift.01 | ARG1 the vein", None),
     ],
@@ -110,6 +132,37 @@ def test_steps_are_in_the_order_of_doing(rules, labelled, order):
 def test_a_pronoun_gets_its_antecedent_if_that_is_clear(rules, first, referent):
     step = steps_of(rules, first + "\n+ It was tied.\n tied tie.01 | ARG1 It")[-1]
     assert (step.target.text, step.referent and step.referent.text) == ("It", referent)
+
+
+@pytest.mark.parametrize(
+    ("text", "steps"),
+    [
+        ("Three years ago the colon was resected.", 0),
+        ("We discussed the risks, and that the colon might be resected.", 0),
+        ("After the risks were explained, the colon was resected.", 1),
+        ("Given her history of polyps, the colon was resected.", 1),
+    ],
+)
+def test_history_and_consent_give_no_step_even_if_taken_for_procedural(rules, text, steps):
+    assert len(steps_of(rules, f"+ {text}\n resected resect.01 | ARG1 the colon")) == steps
+
+
+WORDS = "it they this the duct before after until once had been not or , ; . prior to we there was cut tied".split()
+
+
+@given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=30), st.randoms(use_true_random=False))
+def test_any_frames_give_each_step_one_place(rules, words, random):
+    doc = Doc(rules.vocab, words, ents=["O"] * len(words))
+
+    def argument():
+        start = random.randrange(len(doc))
+        return Span(doc, start, random.randint(start + 1, len(doc)), random.choice(["ARG1", "ARGM-TMP", "ARGM-PRP"]))
+
+    verbs = [token.i for token in doc if token.text in ("cut", "tied")]
+    set_frames(doc, [Frame(doc[i : i + 1], "cut.01", (argument(), argument())) for i in verbs])
+    steps = rules(doc)._.steps
+    assert [step.order for step in steps] == list(range(1, len(steps) + 1))
+    assert len({step.action.start for step in steps} & set(verbs)) == len(steps)
 
 
 def test_the_rules_agree_with_the_starter_labels(rules):

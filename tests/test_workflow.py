@@ -9,6 +9,7 @@ import zipfile
 import pytest
 from helpers import SENTENCE, python
 from packaging.version import Version
+from public import write_mirror
 from test_masked_lm import reference_pll
 from tiny import DATA, PROSE, ROOT
 from weasel.util import load_project_config
@@ -134,6 +135,20 @@ def test_a_wrong_variable_ends_in_one_line_and_loses_nothing(project, variables,
     assert steps == ["settings"] and "Traceback" not in output
     assert cause in next(line for line in output.splitlines() if line.startswith("Error: "))
     assert project.wheels() == before
+
+
+def test_the_full_workflow_from_a_mirror(project):
+    write_mirror(project.folder / "mirror", project.folder / "project.yml")
+    (project.folder / "short.cfg").write_text("[pretrain]\nmax_steps = 2")
+    for path in (project.folder / "assets").glob("*/prose/*.md"):
+        path.write_text(path.read_text(encoding="utf-8")[:1000], encoding="utf-8")
+    (project.folder / "assets/full/labelled/order-and-status.labels").write_text("- Stable.")
+    budgets = {"full_recipe": "short.cfg", "roles_steps": 2, "entities_steps": 2, "train_steps": 2}
+    output, _ = project.run("full", mirror="mirror", **budgets)
+    assert "sentences_with_other_words: 1" in output
+    with zipfile.ZipFile(project.wheels()[0]) as wheel:
+        metadata = wheel.read(next(name for name in wheel.namelist() if name.endswith("METADATA"))).decode()
+    assert "MACCROBAT2020" in metadata and "Licence: CC BY-SA 4.0" in metadata and "urology" not in metadata
 
 
 def test_weasel_reads_each_dep_as_one_path():

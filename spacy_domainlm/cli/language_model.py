@@ -17,6 +17,8 @@ def corpus(
     lang: Annotated[str, typer.Option(help="The language, for splitting sentences: en or nl.")] = "en",
     heldout: Annotated[float, typer.Option(help="The share of the words to hold out.")] = 0.05,
     exclude: Annotated[list[Path] | None, typer.Option(help="A file whose sentences are kept out.")] = None,
+    mix: Annotated[list[Path] | None, typer.Option(help="Public prose to train on too, so that facts stay.")] = None,
+    mix_share: Annotated[float, typer.Option(help="The mix is repeated until it is this share of the text.")] = 0.3,
     pseudonymise: Annotated[
         str | None,
         typer.Option(
@@ -41,6 +43,8 @@ def corpus(
         lang=lang,
         heldout=heldout,
         exclude=exclude or (),
+        mix=mix or (),
+        mix_share=mix_share,
         pseudonymise=pseudonymise,
         keep_names=keep_names,
         seed=seed,

@@ -26,6 +26,22 @@ def annotate(
 
 
 @app.command()
+def steps(
+    pipeline: Pipeline,
+    input: Annotated[Path, typer.Argument(help="A report, a book or a table of reports, or a folder of them.")],
+    output: Annotated[Path, typer.Argument(help="A .jsonl, .csv, .tsv, .xlsx or .html file.")],
+    text_col: TextCol = "text",
+    encoding: Encoding = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the steps of each section, in the order of doing."""
+    from ..batch.steps import write_steps
+
+    show(write_steps(pipeline, [input], output, text_col=text_col, encoding=encoding, overwrite=overwrite), as_json)
+
+
+@app.command()
 def icf(
     in_csv: Annotated[
         Path, typer.Option("--in_csv", "--in-csv", help="A table of notes: CSV, TSV, XLSX or JSON Lines.")
@@ -66,13 +82,14 @@ def evaluate(
     pipeline: Pipeline,
     data: Annotated[Path, typer.Argument(help="Labelled docs: a .spacy file.")],
     output: Annotated[Path | None, typer.Option(help="Also write the figures to this JSON file.")] = None,
+    gold_predicates: Annotated[bool, typer.Option("--gold-predicates", help="Label the given predicates.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Score a pipeline on labelled sentences."""
     from ..evaluation.pipeline import evaluate_pipeline
     from ..files import write_json
 
-    results = evaluate_pipeline(pipeline, data)
+    results = evaluate_pipeline(pipeline, data, gold_predicates=gold_predicates)
     if output:
         write_json(output, results)
     show(results if as_json else results["scores"], as_json)
@@ -87,11 +104,19 @@ def package(
     card: Annotated[Path | None, typer.Option(help="YAML with the facts for the model card.")] = None,
     metrics: Annotated[Path | None, typer.Option(help="The output of `domainlm evaluate`.")] = None,
     pretraining: Annotated[Path | None, typer.Option(help="The language model's pretraining.json.")] = None,
+    sources: Annotated[Path | None, typer.Option(help="The sources.json of `domainlm fetch`.")] = None,
 ) -> None:
     """Write a pipeline's wheel, and this library's beside it."""
     from ..project.package import package_pipeline
 
     wheels = package_pipeline(
-        pipeline, packages_dir, name=name, version=version, card=card, metrics=metrics, pretraining=pretraining
+        pipeline,
+        packages_dir,
+        name=name,
+        version=version,
+        card=card,
+        metrics=metrics,
+        pretraining=pretraining,
+        sources=sources,
     )
     print(*wheels, sep="\n")

@@ -1,5 +1,6 @@
 """A trained pipeline's scores on labelled docs, and a worked example of what it finds."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,10 @@ from spacy.language import Language
 from spacy.scorer import Scorer
 from spacy.tokens import Doc
 from spacy.training import Corpus, Example
+from spacy.util import minibatch
 from tqdm import tqdm
 
+from ..errors import DomainLMError
 from ..files import read_json
 from ..formats.documents import find_files
 from ..pipeline import evidence, frames, steps
@@ -34,12 +37,15 @@ EXAMPLES = {
 }
 
 
-def evaluate_pipeline(pipeline: str | Path | Language, data: Path, example: str | None = None) -> dict[str, Any]:
-    """Score on a `.spacy` file, or a folder of them."""
+def evaluate_pipeline(
+    pipeline: str | Path | Language, data: Path, example: str | None = None, *, gold_predicates: bool = False
+) -> dict[str, Any]:
+    """Score on a `.spacy` file, or a folder of them. The tokens are the gold ones if they were so in training."""
     find_files([data], [".spacy"])
     nlp = load_pipeline(pipeline)
-    examples = list(Corpus(data)(nlp))
-    docs = tqdm(nlp.pipe(e.predicted for e in examples), "Evaluating", len(examples), delay=2, mininterval=2)
+    examples = list(Corpus(data, gold_preproc=nlp.config["corpora"].get("dev", {}).get("gold_preproc", False))(nlp))
+    annotated = _with_gold_predicates(nlp, examples) if gold_predicates else nlp.pipe(e.predicted for e in examples)
+    docs = tqdm(annotated, "Evaluating", len(examples), delay=2, mininterval=2)
     examples = [Example(doc, example.reference) for doc, example in zip(docs, examples, strict=True)]
     found = Scorer(nlp).score(examples)
     if "icf_macro_f" in found:  # its labels are not exclusive, and are scored as domains
@@ -54,6 +60,22 @@ def evaluate_pipeline(pipeline: str | Path | Language, data: Path, example: str 
         "example": describe(nlp(example or EXAMPLES.get(nlp.lang or "", EXAMPLES["en"]))),
         "heldout_losses": [report["heldout_loss_before"], report["heldout_loss"]] if report else None,
     }
+
+
+def _with_gold_predicates(nlp: Language, examples: list[Example]) -> Iterator[Doc]:
+    """Run the pipeline up to its `srl`, and have that label the predicates of the references."""
+    if "srl" not in nlp.pipe_names or not all(frames.KEY in example.reference.spans for example in examples):
+        raise DomainLMError("Gold predicates need a pipeline with an 'srl', and frames in every doc.")
+    srl: Any = nlp.get_pipe("srl")
+    later = nlp.pipe_names[nlp.pipe_names.index("srl") :]
+    for batch in minibatch(examples, 64):
+        docs = list(nlp.pipe((example.predicted for example in batch), disable=later))
+        given = [
+            {int(i) for f in frames.get_frames(e.reference) for i in e.alignment.y2x[f.predicate.start][:1]}
+            for e in batch
+        ]
+        srl.set_annotations(docs, srl.predict(docs, given))
+        yield from nlp.pipe(docs, disable=[name for name in nlp.pipe_names if name not in later[1:]])
 
 
 def encoder_report(nlp: Language) -> dict[str, Any] | None:

@@ -9,7 +9,7 @@ from ..errors import DomainLMError
 from .labels import Record
 from .text import read_lines
 
-CONLL_FILES = (".conll", ".bio", ".iob")
+CONLL_FILES = (".conll", ".bio", ".iob", ".iob2")
 _TAG = re.compile(r"O|([BIESLU])(?:-(\S+))?")
 
 
@@ -34,4 +34,4 @@ def _record(path: Path, lines: list[tuple[int, list[str]]]) -> Record:
         elif place:
             entities.append({"start": start, "end": end, "label": label})
         open_label = label if place in ("B", "I") else None
-    return {"id": f"{path}:{lines[0][0]}", "text": " ".join(words), "entities": entities}
+    return {"id": f"{path}:{lines[0][0]}", "text": " ".join(words), "words": words, "entities": entities}

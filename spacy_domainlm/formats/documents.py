@@ -71,7 +71,7 @@ def read_rows(
 
 def read_any_of(path: Path, columns: Sequence[Sequence[str]]) -> Iterator[tuple[Row, Sequence[str]]]:
     """The rows of a table whose columns each go by several names, and the names that it uses."""
-    errors = []
+    errors: list[tuple[int, int, MissingColumn]] = []
     for names in product(*columns):
         rows = read_table(path, names)
         try:

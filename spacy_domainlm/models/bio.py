@@ -3,11 +3,11 @@
 Tag 0 is O; label `n` has B at `2n + 1` and I at `2n + 2`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy
 from numpy.typing import NDArray
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp
 
 UNKNOWN = -1
 IMPOSSIBLE = -1e9
@@ -23,13 +23,23 @@ def encode(length: int, spans: Iterable[tuple[int, int, int]]) -> NDArray:
     return tags
 
 
-def cross_entropy(scores: NDArray, truths: NDArray) -> tuple[float, NDArray]:
-    """The summed loss and its gradient, over the rows whose truth is known."""
-    known = numpy.flatnonzero(truths != UNKNOWN)
+def cross_entropy(scores: NDArray, truths: NDArray, unmarked: NDArray | None = None) -> tuple[float, NDArray]:
+    """The summed loss and its gradient, over the rows whose truth is known.
+
+    `unmarked` says for each row and label that its corpus does not mark that label. An O there may be any of those.
+    """
+    right = (truths[:, None] == numpy.arange(scores.shape[1])) | (truths == UNKNOWN)[:, None]
+    if unmarked is not None:
+        right[:, 1:] |= unmarked.repeat(2, axis=1) & (truths == 0)[:, None]
     log_probs = log_softmax(scores, axis=1)
-    gradient = numpy.exp(log_probs) * (truths != UNKNOWN)[:, None]
-    gradient[known, truths[known]] -= 1
-    return float(-log_probs[known, truths[known]].sum()), gradient
+    allowed = numpy.where(right, log_probs, -numpy.inf)
+    total = logsumexp(allowed, axis=1, keepdims=True)
+    gradient = (numpy.exp(log_probs) - numpy.exp(allowed - total)) * (truths != UNKNOWN)[:, None]
+    return float(-total[truths != UNKNOWN].sum()), gradient
+
+
+def tags_of(labels: Sequence[str]) -> list[str]:
+    return ["O", *(f"{place}-{label}" for label in labels for place in "BI")]
 
 
 def decode(scores: NDArray, outside: Iterable[int] = ()) -> list[tuple[int, int, int]]:

@@ -1,6 +1,6 @@
 """Thinc architectures that join a `tok2vec` layer, usually a listener, to one of the networks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -65,6 +65,21 @@ def initialize_head(model: Model, docs: list[Doc], **sizes: int) -> None:
         )
     shim: Any = model.shims[0]
     shim.build({"n_inputs": (listener or tok2vec).get_dim("nO"), **sizes})
+
+
+def copy_weights(model: Model, source: Model, rows: Mapping[str, tuple[Sequence[str], Sequence[str]]]) -> None:
+    """Start a head from another. `rows` names the rows, here and there, of each layer that has one for each label."""
+    ours, theirs = (head.shims[0]._model.state_dict() for head in (model, source))
+    for name, weights in ours.items():
+        names = rows.get(name.rpartition(".")[0])
+        if name not in theirs or weights.shape[bool(names) :] != theirs[name].shape[bool(names) :]:
+            raise DomainLMError("The head to start from has another architecture, width or encoder.")
+        if names is None:
+            weights.copy_(theirs[name])
+            continue
+        there = {label: row for row, label in enumerate(names[1])}
+        shared = [row for row, label in enumerate(names[0]) if label in there]
+        weights[shared] = theirs[name][[there[names[0][row]] for row in shared]]
 
 
 def is_initialized(model: Model) -> bool:

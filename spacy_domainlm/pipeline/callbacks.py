@@ -1,14 +1,25 @@
-"""The callback that lets `spacy train` train heads on a frozen encoder."""
+"""What lets `spacy train` train heads on a frozen encoder, and on two corpora at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from spacy import registry
 from spacy.language import Language
+from spacy.training import Corpus, Example
 from spacy.util import minibatch, resolve_dot_names
 from tqdm import tqdm
 
 from ..models.encoder import FeatureCache, SentenceEncoder
 from ..models.runtime import reuse_memory
+
+
+@registry.readers("domainlm.JoinedCorpus.v1")
+def create_joined_corpus(
+    path: Path | None, more: Path | None, gold_preproc: bool = False
+) -> Callable[[Language], Iterator[Example]]:
+    return lambda nlp: (
+        example for part in (path, more) if part for example in Corpus(part, gold_preproc=gold_preproc)(nlp)
+    )
 
 
 @registry.callbacks("domainlm.frozen_encoder.v1")

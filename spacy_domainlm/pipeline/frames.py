@@ -1,15 +1,30 @@
 """Frames: a predicate with its roleset and arguments, stored in `doc.spans["frames"]`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from spacy.tokens import Doc, Span
 
 from ..errors import DomainLMError
+from ..models.verbs import GENERIC_SENSE
 from .extensions import offer
 from .linked import link, linked
 
 KEY = "frames"
+# The rolesets that PropBank lacks.
+_GENERIC = {"name": "surgical action", "roles": {"ARG0": "operator", "ARG1": "thing acted on", "ARG2": "instrument"}}
+_OWN = {
+    "reflect.03": {
+        "name": "bend or fold back",
+        "roles": {
+            "ARG0": "operator",
+            "ARG1": "thing reflected",
+            "ARG2": "location",
+            "ARG3": "further spatial indication",
+        },
+    }
+}
 
 
 @dataclass(frozen=True)
@@ -21,17 +36,36 @@ class Frame:
     arguments: tuple[Span, ...] = ()
     score: float | None = None
 
+    @property
+    def meaning(self) -> str | None:
+        """The roleset's sense in a few words, if the pipeline knows it."""
+        return self._description().get("name")
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """What each numbered role means in this roleset, as far as the pipeline knows."""
+        return dict(self._description().get("roles", {}))
+
+    def _description(self) -> Mapping[str, Any]:
+        spans = self.predicate.doc.spans
+        known = {**_OWN, **(spans[KEY].attrs.get("rolesets", {}) if KEY in spans else {})}
+        return known.get(self.roleset, _GENERIC if self.roleset.endswith(GENERIC_SENSE) else {})
+
     def find(self, *roles: str) -> list[Span]:
         """The arguments that have any of these roles, in the order of the text."""
         return [argument for argument in self.arguments if argument.label_ in roles]
 
 
-def set_frames(doc: Doc, frames: Iterable[Frame]) -> None:
-    """Replace the doc's frames."""
+def set_frames(doc: Doc, frames: Iterable[Frame], descriptions: Mapping[str, Any] | None = None) -> None:
+    """Replace the doc's frames. The doc keeps the `descriptions` of the rolesets that it uses."""
     ordered = sorted(frames, key=lambda frame: frame.predicate.start)
     items = [(Span(doc, f.predicate.start, f.predicate.end, f.roleset), f.arguments) for f in ordered]
     # One score for each span of the group, which is what spaCy's own span categorizer stores.
     link(doc, KEY, items).attrs["scores"] = [f.score for f in ordered for _ in range(1 + len(f.arguments))]
+    if descriptions:
+        doc.spans[KEY].attrs["rolesets"] = {
+            f.roleset: descriptions[f.roleset] for f in ordered if f.roleset in descriptions
+        }
 
 
 def get_frames(within: Doc | Span) -> list[Frame]:

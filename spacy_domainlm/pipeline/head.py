@@ -7,6 +7,7 @@ from itertools import accumulate, islice
 from typing import Any
 
 import numpy
+import spacy
 from numpy.typing import NDArray
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
@@ -18,7 +19,7 @@ from thinc.api import Model, Optimizer
 from ..errors import DomainLMError
 from ..models import bio
 from ..models.encoder import sentences_of
-from ..models.heads import initialize_head, is_initialized
+from ..models.heads import copy_weights, initialize_head, is_initialized
 from ..models.windows import visible_tokens
 
 
@@ -131,6 +132,13 @@ class Head(TrainablePipe):
     def network_sizes(self) -> dict[str, int]:
         raise NotImplementedError
 
+    def row_names(self) -> dict[str, Sequence[str]]:
+        """What each row stands for, in the layers that have one for each label."""
+        return dict.fromkeys(("output", "network.output"), self.labels)
+
+    def inherit(self, earlier: Any) -> None:
+        """Take what is not weights from the component that this one starts from."""
+
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         """The model's input, and a function from its outputs to the summed loss and their gradients."""
         raise NotImplementedError
@@ -141,14 +149,22 @@ class Head(TrainablePipe):
         *,
         nlp: Language | None = None,
         labels: list[str] | None = None,
+        start_from: str | None = None,
     ) -> None:
+        """`start_from` is a pipeline whose component of this name gives the first weights. Its labels may differ."""
         validate_get_examples(get_examples, f"{self.name}.initialize")
         found = sorted(set(self.read_labels(example.reference for example in get_examples())))
         self.cfg["labels"] = list(dict.fromkeys([*self.labels, *(labels or found)]))
         if not self.labels:
             raise DomainLMError(f"The training data has no labels for '{self.name}'.")
         sample = [example.predicted for example in islice(get_examples(), 10)]
+        earlier: Any = spacy.load(start_from, exclude=["transformer"]).get_pipe(self.name) if start_from else None
+        if earlier is not None:
+            self.inherit(earlier)
         initialize_head(self.model, sample, **self.network_sizes())
+        if earlier is not None:
+            theirs = earlier.row_names()
+            copy_weights(self.model, earlier.model, {k: (v, theirs[k]) for k, v in self.row_names().items()})
 
     def run(self, batch: Batch, *extra: Any) -> list[NDArray]:
         """The model's scores for a batch that has sentences."""

@@ -32,7 +32,7 @@ def score_levels(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
         sizes.append(len(found))
         alarms += [] if gold else [bool(found)]
     mentioned = {domain: counts for domain, counts in sorted(domains.items()) if counts.tp + counts.fn}
-    figures = {
+    figures: dict[str, Sequence[float]] = {
         "icf_macro_f": [counts.fscore for counts in mentioned.values()],
         "icf_level_mae": errors,
         "icf_domains_per_doc": sizes,

@@ -13,6 +13,9 @@ from thinc.api import Model
 from ..models import bio
 from .head import Batch, Head, gold_offsets, listener_config
 
+# In a training doc, this span group has a span for each label that its corpus marks. The others are unknown there.
+MARKED = "marked_labels"
+
 
 class EntityTagger(Head):
     def read_labels(self, references: Iterable[Doc]) -> Iterable[str]:
@@ -20,6 +23,9 @@ class EntityTagger(Head):
 
     def network_sizes(self) -> dict[str, int]:
         return {"n_outputs": 2 * len(self.labels) + 1}
+
+    def row_names(self) -> dict[str, Sequence[str]]:
+        return {"output": bio.tags_of(self.labels)}
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Span]]:
         batch = Batch(docs)
@@ -42,12 +48,18 @@ class EntityTagger(Head):
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         gold = [self._gold(example) for example in examples]
         truths = numpy.concatenate([sentence.tags(gold[sentence.doc_index]) for sentence in batch.sentences])
+        by_doc = numpy.array([self._unmarked(example.reference) for example in examples])
+        unmarked = by_doc[[sentence.doc_index for sentence in batch.sentences for _ in sentence.tokens]]
 
         def get_loss(scores: NDArray) -> tuple[float, list[NDArray]]:
-            loss, gradient = bio.cross_entropy(scores, truths)
+            loss, gradient = bio.cross_entropy(scores, truths, unmarked)
             return loss, [gradient]
 
         return batch.inputs(), get_loss
+
+    def _unmarked(self, doc: Doc) -> list[bool]:
+        marked = [span.label_ for span in doc.spans[MARKED]] if MARKED in doc.spans else self.labels
+        return [label not in marked for label in self.labels]
 
     def _gold(self, example: Example) -> list[tuple[int, int, int]]:
         """The offsets and label of each entity, and of each token that was left unlabelled."""

@@ -4,11 +4,13 @@ from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
+from spacy.util import get_words_and_spaces
 
 from ..errors import DomainLMError
 from . import evidence, frames, steps
 from .frames import Frame
-from .step_rules import target_of
+from .ner import MARKED
+from .rules.parts import target_of
 from .steps import Step
 
 Record = dict[str, Any]
@@ -16,8 +18,11 @@ Record = dict[str, Any]
 
 def record_to_doc(nlp: Language, record: Record) -> Doc:
     """A training doc. What the record leaves out stays unlabelled. Tokens are split where a span needs it."""
-    doc = nlp.make_doc(record["text"])
-    marked = [*record.get("entities", ())]
+    if "words" in record:
+        doc = Doc(nlp.vocab, *get_words_and_spaces(record["words"], record["text"]))
+    else:
+        doc = nlp.make_doc(record["text"])
+    marked = [*record.get("entities", ()), *record.get("unknown", ())]
     for frame in record.get("frames", ()):
         marked += [frame, *frame["arguments"], *filter(None, [frame.get("instrument")])]
     doc = _split_at(doc, {span[edge] for span in marked for edge in ("start", "end")})
@@ -36,10 +41,13 @@ def record_to_doc(nlp: Language, record: Record) -> Doc:
         doc.cats = dict(record["cats"])
         evidence.set_evidence(doc, [(doc[:], domain, None, level) for domain, level in record["icf_levels"].items()])
     if "entities" in record:
-        doc.set_ents([span_of(entity) for entity in record["entities"]])
+        doc.set_ents(list(map(span_of, record["entities"])), missing=list(map(span_of, record.get("unknown", ()))))
+    if "marked" in record:
+        doc.spans[MARKED] = [Span(doc, 0, len(doc), label) for label in record["marked"]]
     if "frames" in record:
         found = [Frame(span_of(f), f["roleset"], tuple(map(span_of, f["arguments"]))) for f in record["frames"]]
         frames.set_frames(doc, found)
+    if "frames" in record and not record.get("general"):  # the verbs of general text are no steps
         gold = []
         for order, (frame, item) in enumerate(zip(found, record["frames"], strict=True), 1):
             tool = span_of(item["instrument"]) if item.get("instrument") else None

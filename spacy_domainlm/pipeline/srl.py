@@ -1,21 +1,22 @@
 """Semantic role labelling: find the predicates, pick each one's roleset, and label its argument spans."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy
 from numpy.typing import NDArray
 from scipy.special import expit
-from spacy import registry
 from spacy.language import Language
-from spacy.scorer import PRFScore
 from spacy.tokens import Doc, Token
 from spacy.training import Example
 from thinc.api import Model
 
+from ..files import read_json
 from ..models import bio
 from ..models.networks import Predicate
-from ..models.verbs import GENERIC_SENSE, VerbLexicon, count_forms
+from ..models.verbs import GENERIC_SENSE, VerbLexicon, count_forms, lemma_of
+from . import srl_scorer  # noqa: F401
 from .frames import KEY, Frame, get_frames, set_frames
 from .head import Batch, Head, Sentence, gold_offsets, listener_config
 
@@ -23,32 +24,46 @@ REACH = 100  # arguments lie within this many tokens of their predicate, so that
 _VERB_WEIGHT = 3.0  # a sentence has far more role tags than verbs, and they would drown the verbs' gradient
 
 
-def score_frames(examples: Iterable[Example], **_: Any) -> dict[str, float | None]:
-    """Predicates, senses of the predicates found, and exact argument spans, of all predicates on either side."""
-    predicates, senses, arguments = PRFScore(), PRFScore(), PRFScore()
-    labelled = [example for example in examples if KEY in example.reference.spans]
-    for example in labelled:
-        gold = {gold_offsets(example, f.predicate)[0]: f for f in get_frames(example.reference)}
-        found = {f.predicate.start_char: f for f in get_frames(example.predicted)}
-        predicates.score_set(set(found), set(gold))
-        senses.score_set(*({(at, side[at].roleset) for at in found.keys() & gold} for side in (found, gold)))
-        arguments.score_set(
-            {(at, a.start_char, a.end_char, a.label_) for at, f in found.items() for a in f.arguments},
-            {(at, *gold_offsets(example, a), a.label_) for at, f in gold.items() for a in f.arguments},
-        )
-    scores = {"srl_sense_acc": senses.precision}
-    for name, counts in (("predicate", predicates), ("argument", arguments)):
-        scores |= {f"srl_{name}_{measure}": value for measure, value in counts.to_dict().items()}
-    return {name: value if labelled else None for name, value in scores.items()}
-
-
-@registry.scorers("domainlm.srl_scorer.v1")
-def make_srl_scorer() -> Callable:
-    return score_frames
-
-
 class SemanticRoleLabeller(Head):
     """Sets `doc._.frames`. Its `labels` are the roles. Training docs without frames set are passed over."""
+
+    _senses: "_Senses | None" = None
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: list[str] | None = None,
+        start_from: str | None = None,
+        rolesets: str | None = None,
+    ) -> None:
+        """`rolesets`, from `domainlm convert-frames`, describes the roles, and names the one sense of unseen verbs."""
+        super().initialize(get_examples, nlp=nlp, labels=labels, start_from=start_from)
+        described = read_json(Path(rolesets)) if rolesets else {}
+        verbal = VerbLexicon((roleset for roleset, entry in described.items() if entry["verb"]), {}).by_lemma
+        seen = set(map(lemma_of, self.cfg["rolesets"]))
+        self.cfg["untrained"] = sorted(own[0] for lemma, own in verbal.items() if len(own) == 1 and lemma not in seen)
+        self.cfg["descriptions"] = {
+            roleset: {"name": described[roleset]["name"], "roles": described[roleset]["roles"]}
+            for roleset in (*self.cfg["rolesets"], *self.cfg["untrained"])
+            if roleset in described
+        }
+
+    def inherit(self, earlier: Any) -> None:
+        """Keep the earlier senses of the verbs that the new data lacks."""
+        own = set(map(lemma_of, self.cfg["rolesets"]))
+        self.cfg["rolesets"] += [roleset for roleset in earlier.cfg["rolesets"] if lemma_of(roleset) not in own]
+        self.cfg["forms"] = {**earlier.cfg["forms"], **self.cfg["forms"]}
+
+    def row_names(self) -> dict[str, Sequence[str]]:
+        return {"roles.2": bio.tags_of(self.labels), **dict.fromkeys(("verbs", "roleset"), ["", *self.cfg["rolesets"]])}
+
+    @property
+    def senses(self) -> "_Senses":
+        if self._senses is None or self._senses.rolesets is not self.cfg["rolesets"]:  # as after loading
+            self._senses = _Senses(self.cfg)
+        return self._senses
 
     def read_labels(self, references: Iterable[Doc]) -> Iterable[str]:
         verbs, roles = [], set()
@@ -62,19 +77,22 @@ class SemanticRoleLabeller(Head):
     def network_sizes(self) -> dict[str, int]:
         return {"n_outputs": 2 * len(self.labels) + 1, "n_rolesets": len(self.cfg["rolesets"])}
 
-    def predict(self, docs: Iterable[Doc]) -> list[list[Frame]]:
+    def predict(self, docs: Iterable[Doc], given: Sequence[Collection[int]] | None = None) -> list[list[Frame]]:
+        """`given` has each doc's predicates, as token indices, for benchmarks in which they need not be found."""
         batch = Batch(docs)
         frames: list[list[Frame]] = [[] for _ in batch.docs]
         if not batch.sentences:
             return frames
         (verb_scores,) = self.run(batch, [])
         probabilities = expit(verb_scores[:, 0])
-        senses = _Senses(self.cfg)
+        senses = self.senses
         found = []
         for sentence in batch.sentences:
-            for position in numpy.flatnonzero(probabilities[sentence.rows] >= self.cfg["threshold"]).tolist():
+            likely = probabilities[sentence.rows] >= self.cfg["threshold"]
+            chosen = likely if given is None else [i in given[sentence.doc_index] for i in sentence.tokens]
+            for position in numpy.flatnonzero(chosen).tolist():
                 verb = sentence.span.doc[sentence.tokens[position]]
-                if any(map(str.isalpha, verb.text)):
+                if given is not None or any(map(str.isalpha, verb.text)):
                     found.append((sentence, position, senses.choose(verb, verb_scores[sentence.first_row + position])))
         if not found:
             return frames
@@ -93,10 +111,10 @@ class SemanticRoleLabeller(Head):
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[list[Frame]]) -> None:
         for doc, frames in zip(docs, scores, strict=True):
-            set_frames(doc, frames)
+            set_frames(doc, frames, self.cfg.get("descriptions"))
 
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
-        senses = _Senses(self.cfg)
+        senses = self.senses
         is_predicate = numpy.zeros(batch.sentences[-1].rows.stop)
         gold = [get_frames(e.reference) if KEY in e.reference.spans else None for e in examples]
         predicates, tags, choices = [], [], []
@@ -135,7 +153,8 @@ class _Senses:
     """The rolesets, as columns of the verb scores. Column 0 is the predicate score, and stands for a new roleset."""
 
     def __init__(self, cfg: dict[str, Any]) -> None:
-        self.lexicon = VerbLexicon(cfg["rolesets"], cfg["forms"])
+        self.rolesets = cfg["rolesets"]
+        self.lexicon = VerbLexicon([*self.rolesets, *cfg.get("untrained", ())], cfg["forms"])
         self.column = {roleset: n for n, roleset in enumerate(cfg["rolesets"], 1)}
 
     def candidates(self, verb: Token) -> list[str]:

@@ -1,6 +1,6 @@
 """Steps: what was done, to what, with what and where. Stored in `doc.spans["steps"]`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,10 +13,13 @@ from spacy.training import Example
 from ..errors import DomainLMError
 from ..models.encoder import sentences_of
 from . import frames
-from . import step_rules as rules
 from .extensions import offer
 from .head import gold_offsets
 from .linked import link, linked
+from .rules import parts
+from .rules.order import order_of_doing
+from .rules.referents import referent_of
+from .rules.status import is_history_or_consent, status_of
 
 KEY = "steps"
 PARTS = ("target", "referent", "instrument", "location")
@@ -39,8 +42,8 @@ def set_steps(doc: Doc, steps: Iterable[Step]) -> None:
     """Replace the doc's steps."""
     items = []
     for step in sorted(steps, key=lambda step: step.action.start):
-        parts = [Span(doc, part.start, part.end, name) for name in PARTS if (part := getattr(step, name))]
-        items.append((Span(doc, step.action.start, step.action.end, step.status, kb_id=str(step.order)), parts))
+        spans = [Span(doc, part.start, part.end, name) for name in PARTS if (part := getattr(step, name))]
+        items.append((Span(doc, step.action.start, step.action.end, step.status, kb_id=str(step.order)), spans))
     link(doc, KEY, items)
 
 
@@ -49,8 +52,8 @@ def get_steps(within: Doc | Span) -> list[Step]:
     if KEY not in within[:].doc.spans:
         raise DomainLMError("The doc has no steps: it has not been through a 'steps' component.")
     steps = [
-        Step(action, status=action.label_, order=int(action.kb_id_), **{part.label_: part for part in parts})
-        for _, action, parts in linked(within, KEY)
+        Step(action, status=action.label_, order=int(action.kb_id_), **{part.label_: part for part in spans})
+        for _, action, spans in linked(within, KEY)
     ]
     return sorted(steps, key=lambda step: step.order)
 
@@ -73,17 +76,30 @@ class StepExtractor(Pipe):
         if not doc.has_annotation("ENT_IOB"):
             raise DomainLMError(f"'{self.name}' needs entities: put 'ner' before it in the pipeline.")
         tools = {entity.start: entity for entity in doc.ents if entity.label_ == self.instrument_label}
-        steps: list[Step] = []
-        earlier: list[Step] = []
-        for sentence in sentences_of([doc])[0]:
-            if (sentence._.cats or {}).get(self.category, 1.0) >= self.threshold:
-                own = [tools[i] for i in range(sentence.start, sentence.end) if i in tools]
-                earlier = list(_read(sentence, own, earlier, len(steps)))
-                steps += earlier
-            else:
-                earlier = []
-        set_steps(doc, steps)
+        sentences = [(sentence, self._actions(sentence)) for sentence in sentences_of([doc])[0]]
+        steps = []
+        for number, (sentence, actions) in enumerate(sentences):
+            own = [tools[i] for i in range(sentence.start, sentence.end) if i in tools]
+            context = sentences[max(0, number - 3) : number + 1]
+            steps += [
+                Step(
+                    frame.predicate,
+                    parts.target_of(frame),
+                    referent_of(frame, context, self.instrument_label),
+                    parts.instrument_of(frame, actions, own),
+                    parts.location_of(frame),
+                    status_of(frame, actions, sentence),
+                )
+                for frame in actions
+            ]
+        set_steps(doc, (replace(steps[i], order=order) for order, i in enumerate(order_of_doing(sentences), 1)))
         return doc
+
+    def _actions(self, sentence: Span) -> list[frames.Frame]:
+        if (sentence._.cats or {}).get(self.category, 1.0) < self.threshold or is_history_or_consent(sentence):
+            return []
+        found = frames.get_frames(sentence)
+        return [frame for frame in found if not parts.only_introduces(frame, found)]
 
     def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
         """A step is right if its action, target, instrument and status all are."""
@@ -99,39 +115,6 @@ class StepExtractor(Pipe):
 
 def _signature(step: Step, offsets: Any) -> tuple[Any, ...]:
     return offsets(step.action)[0], step.status, *(offsets(s) if s else None for s in (step.target, step.instrument))
-
-
-def _read(sentence: Span, tools: list[Span], earlier: list[Step], count: int) -> Iterator[Step]:
-    """The sentence's steps in the order of doing. `earlier` are those of the sentence before it."""
-    everything = frames.get_frames(sentence)
-    found = [frame for frame in everything if not rules.only_introduces(frame, everything)]
-    steps: list[Step] = []
-    for frame in found:
-        target = rules.target_of(frame)
-        steps.append(
-            Step(
-                frame.predicate,
-                target,
-                _referent(target, steps, earlier) if target else None,
-                rules.instrument_of(frame, found, tools),
-                rules.location_of(frame),
-                rules.status_of(frame, found, sentence),
-            )
-        )
-    for order, index in enumerate(rules.order_of_doing(found), count + 1):
-        yield replace(steps[index], order=order)
-
-
-def _referent(target: Span, *candidates: list[Step]) -> Span | None:
-    """What a pronoun stands for: the nearest sentence's earlier target, if just one agrees with it in number."""
-    plural = rules.PRONOUNS.get(rules.words(target))
-    for steps in candidates if plural is not None else ():
-        named = (s.referent or s.target for s in steps if s.target and s.target.end <= target.start)
-        phrases = {(p.start, p.end): p for p in named if p and rules.words(p) not in rules.PRONOUNS}
-        if phrases:
-            agreeing = [phrase for phrase in phrases.values() if rules.is_plural(phrase) == plural]
-            return agreeing[0] if len(agreeing) == 1 else None
-    return None
 
 
 @Language.factory(

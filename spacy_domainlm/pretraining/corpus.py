@@ -12,16 +12,18 @@ from tqdm import tqdm
 
 from ..errors import DomainLMError
 from ..files import check_replaceable, read_json, replacing, write_json
-from ..formats.documents import TABLES, find_files, read_documents, read_rows
+from ..formats.documents import find_files, read_documents
 from ..formats.jsonl import write_jsonl
 from ..formats.text import read_text
 from .cleaning import Section, sections
+from .exclusions import Exclusions
 from .store import Store, digest
 
 SUMMARY = "corpus.json"
 FORMAT_VERSION = 1
 _FEW_DOCUMENTS = 10
 _BOOK_WORDS = 5000
+_MOST_REPEATS = 10  # of the mix; more would only be learnt by heart
 
 
 def build_corpus(
@@ -33,47 +35,59 @@ def build_corpus(
     lang: str = "en",
     heldout: float = 0.05,
     exclude: Sequence[Path] = (),
+    mix: Sequence[Path] = (),
+    mix_share: float = 0.3,
     pseudonymise: str | None = None,
     keep_names: Path | None = None,
     seed: int = 0,
 ) -> dict[str, Any]:
     """Clean, deduplicate and split the text. Returns the counts, which `corpus.json` keeps too.
 
+    `mix` is public prose, which joins the training side, repeated until it is about `mix_share` of it.
     `pseudonymise` names what finds people and places: a spaCy pipeline, a Hugging Face model, or "patterns".
     """
     corpus_dir = Path(corpus_dir)
     if not 0 <= heldout < 1:
         raise DomainLMError(f"The held-out share is {heldout}; it must be from 0 to below 1.")
-    if any(corpus_dir.resolve().is_relative_to(Path(path).resolve()) for path in inputs):
+    if not 0 < mix_share < 1:
+        raise DomainLMError(f"The mix's share is {mix_share}; it must be between 0 and 1.")
+    if any(corpus_dir.resolve().is_relative_to(Path(path).resolve()) for path in (*inputs, *mix)):
         raise DomainLMError(f"{corpus_dir} lies inside the input, where it would be read as text: put it elsewhere.")
     check_replaceable(corpus_dir, SUMMARY)
-    counts = Counter(documents=0, duplicate_paragraphs=0, near_duplicates=0, excluded_sentences=0)
-    excluded = {digest(sentence) for path in exclude for sentence in _evaluation_sentences(path, lang)}
+    counts = Counter(documents=0, duplicate_paragraphs=0, near_duplicates=0)
+    excluded = Exclusions(exclude, lang)
     if keep_names and not pseudonymise:
         raise DomainLMError("--keep-names has no effect without --pseudonymise.")
-    find_files(inputs)
+    find_files([*inputs, *mix])
     pseudonymiser = _pseudonymiser(pseudonymise, keep_names) if pseudonymise else None
     with replacing(corpus_dir) as folder:
         folder.mkdir()
         with closing(Store(folder / "store.db", seed)) as store:
             texts = (document.text for document in read_documents(inputs, text_col, encoding))
             for unit in _units(tqdm(texts, "Preparing", unit=" documents", delay=2, mininterval=2), lang, counts):
-                if excluded:
-                    unit = _without(unit, excluded, counts)
+                unit = excluded.remove_from(unit)
                 if pseudonymiser:
                     replaced = iter(pseudonymiser([sentence for paragraph in unit for sentence in paragraph]))
                     unit = [list(islice(replaced, len(paragraph))) for paragraph in unit]
-                whole = [" ".join(paragraph) for paragraph in unit]
-                kept = [paragraph for paragraph, text in zip(unit, whole, strict=True) if store.is_new(digest(text))]
+                kept = _new_paragraphs(unit, store)
                 counts["duplicate_paragraphs"] += len(unit) - len(kept)
                 if kept:
-                    counts["near_duplicates"] += store.add(kept, " ".join(whole))
+                    counts["near_duplicates"] += store.add(kept, " ".join(chain.from_iterable(unit)))
             store.hold_out(heldout)
-            sides = {name: _write(store, name, folder) for name in ("train", "heldout")}
+            prose = (s for document in read_documents(mix) for s in sections(document.text, lang))
+            mixed = [kept for section in prose if (kept := _new_paragraphs(excluded.remove_from(section), store))]
+            repeats = _repeats(mixed, store.side(heldout=False), mix_share)
+            extra = (("mix", unit) for _ in range(repeats) for unit in mixed)
+            sides = {
+                "train": _write(chain(store.side(heldout=False), extra), folder / "train.jsonl"),
+                "heldout": _write(store.side(heldout=True), folder / "heldout.jsonl"),
+            }
         (folder / "store.db").unlink()
-        if not sides["train"]["words"]:
+        if sides["train"]["words"] == repeats * sum(map(_words, mixed)):
             raise DomainLMError(f"The corpus is empty: there is no text in {', '.join(map(str, inputs))}.")
-        summary = {"format_version": FORMAT_VERSION, **counts, **sides}
+        summary = {"format_version": FORMAT_VERSION, **counts, "excluded_sentences": excluded.count, **sides}
+        if mixed:
+            summary["mix"] = {"words": sum(map(_words, mixed)), "repeats": repeats}
         if pseudonymiser:
             summary["pseudonymised"] = dict(pseudonymiser.counts)
         write_json(folder / SUMMARY, summary)
@@ -94,21 +108,19 @@ def read_summary(corpus_dir: Path) -> dict[str, Any]:
         return {**read_json(corpus_dir / SUMMARY), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
 
 
-def _evaluation_sentences(path: Path, lang: str) -> Iterator[str]:
-    """The sentences of a file, cleaned as the corpus's are. A probe counts with its answer filled in."""
-    for file in find_files([path]):
-        if file.suffix.lower() in TABLES:
-            rows = (row for _, row in read_rows(file, ["text"], ["answer"]))
-            texts = (str(row["text"] or "").replace("<mask>", str(row.get("answer", ""))) for row in rows)
-        else:
-            texts = (document.text for document in read_documents([file]))
-        yield from (sentence for text in texts for section in sections(text, lang) for p in section for sentence in p)
+def _new_paragraphs(unit: Section, store: Store) -> Section:
+    return [paragraph for paragraph in unit if store.is_new(digest(" ".join(paragraph)))]
 
 
-def _without(unit: Section, excluded: set[int], counts: Counter) -> Section:
-    kept = [[sentence for sentence in paragraph if digest(sentence) not in excluded] for paragraph in unit]
-    counts["excluded_sentences"] += sum(map(len, unit)) - sum(map(len, kept))
-    return [paragraph for paragraph in kept if paragraph]
+def _words(unit: Section) -> int:
+    return sum(sentence.count(" ") + 1 for paragraph in unit for sentence in paragraph)
+
+
+def _repeats(mixed: list[Section], own: Iterable[tuple[object, Section]], share: float) -> int:
+    if not mixed:
+        return 0
+    wanted = sum(_words(unit) for _, unit in own) * share / (1 - share)
+    return min(max(1, round(wanted / sum(map(_words, mixed)))), _MOST_REPEATS)
 
 
 def _units(texts: Iterable[str], lang: str, counts: Counter) -> Iterator[Section]:
@@ -118,18 +130,17 @@ def _units(texts: Iterable[str], lang: str, counts: Counter) -> Iterator[Section
     for document in chain(first, documents):
         counts["documents"] += 1
         whole = [paragraph for section in document for paragraph in section]
-        words = sum(sentence.count(" ") + 1 for paragraph in whole for sentence in paragraph)
-        yield from document if len(first) < _FEW_DOCUMENTS or words > _BOOK_WORDS else [whole]
+        yield from document if len(first) < _FEW_DOCUMENTS or _words(whole) > _BOOK_WORDS else [whole]
 
 
-def _write(store: Store, name: str, folder: Path) -> dict[str, int]:
+def _write(units: Iterable[tuple[object, Section]], path: Path) -> dict[str, int]:
     counts = Counter(texts=0, sentences=0, words=0)
 
     def records() -> Iterator[dict[str, Any]]:
-        for number, unit in store.side(heldout=name == "heldout"):
+        for number, unit in units:
             text = "\n\n".join("\n".join(paragraph) for paragraph in unit)
             counts.update(texts=1, sentences=sum(map(len, unit)), words=len(text.split()))
             yield {"id": number, "text": text}
 
-    write_jsonl(folder / f"{name}.jsonl", records())
+    write_jsonl(path, records())
     return dict(counts)

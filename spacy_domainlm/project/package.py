@@ -41,11 +41,13 @@ def package_pipeline(
     card: Path | None = None,
     metrics: Path | None = None,
     pretraining: Path | None = None,
+    sources: Path | None = None,
 ) -> list[Path]:
     """Write the pipeline's wheel and this library's. The time of the build is added to `version`.
 
     The model card is made from `card` (YAML: description, licence, sources, limits), `metrics` (from
     `domainlm evaluate`) and `pretraining` (a pretraining.json; by default that of the pipeline's encoder, if any).
+    `sources`, from `domainlm fetch`, adds the public corpora to those of the card.
     """
     check_name(name, version)
     facts = _read_card(card) if card else {}
@@ -60,7 +62,7 @@ def package_pipeline(
         version=f"{given.public}+{stamp}",
         description=facts.get("description", ""),
         license=facts.get("license", ""),
-        sources=facts.get("sources", []),
+        sources=[*facts.get("sources", []), *(read_json(sources) if sources else [])],
         requirements=[f"{LIBRARY}>={__version__}"],
         performance=scores["scores"] if scores else nlp.meta.get("performance", {}),
     )
@@ -104,6 +106,8 @@ def _without_path(model: str | None) -> str | None:
 def _save_without_training_data(nlp: Language, folder: Path) -> None:
     """spaCy saves every string that it has seen, and the config has the paths of the machine that trained."""
     nlp.config["paths"] = dict.fromkeys(nlp.config["paths"])
+    for settings in nlp.config["initialize"]["components"].values():
+        settings.update(dict.fromkeys(settings.keys() & {"start_from", "rolesets"}))
     for name in nlp.component_names:
         config = nlp.get_pipe_config(name)
         if "model_name" in config:

@@ -1,5 +1,6 @@
 """The steps of the workflow that are no command of their own: its settings, the Dutch encoder, and the results."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from ..pretraining.corpus import build_corpus
 from ..pretraining.recipe import Recipe
 from .package import check_name
 
+_MASKED_LM_LAYERS = 10  # its last layer alone is too much given to guessing pieces
 _NO_TEXT = "none"  # weasel reads an empty path as the project's folder
 
 
@@ -34,6 +36,8 @@ def _check_dutch_settings(settings: dict[str, Any]) -> None:
     find_files([settings["nl_labels"]], TABLES)
     find_files([settings["nl_config"], settings["nl_recipe"]], [".cfg"])
     check_name(settings["nl_name"], settings["version"])
+    if not re.fullmatch(r"auto|[1-9]\d*", settings["nl_layers"]):
+        raise DomainLMError(f"nl_layers is {settings['nl_layers']!r}; it must be auto, or 1 or more.")
     if not settings["nl_text"]:
         raise DomainLMError(f"nl_text is empty: give a path, or '{_NO_TEXT}'.")
     if settings["nl_text"] == _NO_TEXT:
@@ -61,7 +65,11 @@ def prepare_dutch_encoder(settings: dict[str, Any], corpus_dir: Path, model_dir:
         pretrain(corpus_dir, model_dir, _dutch_recipe(settings))
         encoder = model_dir.as_posix()
     config = spacy.util.load_config(settings["nl_config"], overrides={"paths.encoder": encoder})
-    if "masked_lm" not in config["components"] and _has_masked_lm(encoder):
+    has_head = _has_masked_lm(encoder)
+    if settings["nl_layers"] != "auto" or has_head:
+        layers = _MASKED_LM_LAYERS if settings["nl_layers"] == "auto" else int(settings["nl_layers"])
+        config["components"]["transformer"]["model"]["layers"] = layers
+    if has_head and "masked_lm" not in config["components"]:
         share = "transformer" if "transformer" in config["training"]["frozen_components"] else None
         config["nlp"]["pipeline"].append("masked_lm")
         config["components"]["masked_lm"] = {"factory": "domainlm_masked_lm", "model_name": encoder, "share": share}

@@ -1,0 +1,1 @@
+"""Rules for English that read steps off frames and entities."""

@@ -1,0 +1,50 @@
+"""Scores for frames."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from spacy import registry
+from spacy.scorer import PRFScore
+from spacy.tokens import Span
+from spacy.training import Example
+
+from .frames import KEY, Frame, get_frames
+from .head import gold_offsets
+
+
+def score_frames(examples: Iterable[Example], **_: Any) -> dict[str, float | None]:
+    """Predicates, senses of the predicates found, and exact argument spans, of all predicates on either side."""
+    predicates, senses, arguments = PRFScore(), PRFScore(), PRFScore()
+    labelled = [example for example in examples if KEY in example.reference.spans]
+    for example in labelled:
+        gold = {gold_offsets(example, f.predicate)[0]: f for f in get_frames(example.reference)}
+        found = {f.predicate.start_char: f for f in get_frames(example.predicted)}
+        predicates.score_set(set(found), set(gold))
+        senses.score_set(*({(at, side[at].roleset) for at in found.keys() & gold} for side in (found, gold)))
+        arguments.score_set(
+            {(at, *a) for at, f in found.items() for a in _arguments(f, lambda span: (span.start_char, span.end_char))},
+            {(at, *a) for at, f in gold.items() for a in _arguments(f, partial(gold_offsets, example))},
+        )
+    scores = {"srl_sense_acc": senses.precision}
+    for name, counts in (("predicate", predicates), ("argument", arguments)):
+        scores |= {f"srl_{name}_{measure}": value for measure, value in counts.to_dict().items()}
+    return {name: value if labelled else None for name, value in scores.items()}
+
+
+def _arguments(frame: Frame, offsets: Callable[[Span], tuple[int, int]]) -> Iterator[tuple[Any, ...]]:
+    """As in CoNLL-2005, a continuation (C-ARG1) is one argument with the ARG1 before it, and all parts must match."""
+    arguments: list[list[Any]] = []
+    for span in sorted(frame.arguments, key=lambda span: span.start):
+        role = span.label_.removeprefix("C-")
+        begun = [argument for argument in arguments if argument[0] == role] if role != span.label_ else []
+        if begun:
+            begun[-1].append(offsets(span))
+        else:
+            arguments.append([role, offsets(span)])
+    return map(tuple, arguments)
+
+
+@registry.scorers("domainlm.srl_scorer.v1")
+def make_srl_scorer() -> Callable:
+    return score_frames
