@@ -31,8 +31,8 @@ vars:
   mirror: ""                        # for `full`: a folder with the public corpora, so that none is downloaded
   opt_in: ""                        # for `full`: any of textbook, medmentions and ncbi, with commas between
   full_recipe: configs/pretrain-full.cfg
-  roles_steps: 1500
-  entities_steps: 600
+  roles_steps: 1000
+  entities_steps: 500
   entity_map: >-
     Biological_structure=ANATOMY Disease_disorder=CONDITION Sign_symptom=CONDITION Medication=DRUG
     Therapeutic_procedure=PROCEDURE Diagnostic_procedure=? History=? Family_history=? Detailed_description=?

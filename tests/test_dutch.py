@@ -9,6 +9,7 @@ import spacy
 from helpers import domainlm, load_config, train_config
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
+from spacy.training.initialize import init_nlp
 from tiny import DATA, PROSE, ROOT
 from transformers import AutoModel, AutoTokenizer
 
@@ -50,7 +51,7 @@ def test_a_note_gets_the_same_levels_alone_and_in_any_batch(dutch):
 def test_levels_stay_within_their_scales(dutch_dir, bias, end):
     nlp = spacy.load(dutch_dir)
     nlp.get_pipe("levels").cfg["threshold"] = 0
-    nlp.get_pipe("levels").model.shims[0]._model.output.bias.data.fill_(bias)
+    nlp.get_pipe("levels").model.shims[0]._model.network.output.bias.data.fill_(bias)
     assert nlp("Stemming goed.")._.icf_levels == {domain: ends[end] for domain, ends in SCALES.items()}
 
 
@@ -73,6 +74,13 @@ def test_an_unlabelled_level_is_missing_not_zero(dutch_dir):
         return nlp.get_pipe("levels").update([example])["levels"]
 
     assert loss(None) == 0 and loss(0) > 0.5
+
+
+def test_a_head_that_starts_from_another_keeps_what_that_knew(dutch, dutch_dir, encoder):
+    config = load_config(encoder, dutch_dir.parent / "labels/train.spacy", "dutch.cfg")
+    config["initialize"]["components"] = {name: {"start_from": str(dutch_dir)} for name in ("textcat", "levels")}
+    config["initialize"]["components"]["textcat"]["labels"] = ["AAA", *SCALES]
+    assert init_nlp(config)(NOTE)._.icf_levels == pytest.approx(dutch(NOTE)._.icf_levels, abs=0.02)
 
 
 def test_scores(dutch_dir):

@@ -181,7 +181,8 @@ def test_joined_docs_keep_their_frames(nlp):
 
 def test_a_new_process_loads_lightly_and_forks_after_running(pipeline_dir):
     script = f"""
-import sys, spacy
+import sys, spacy, torch
+torch.set_num_threads(2)
 nlp = spacy.load({str(pipeline_dir)!r})
 heavy = ["transformers.trainer", "datasets", "matplotlib", "pyspark", "spacy_domainlm.pretraining"]
 assert not [name for name in heavy if name in sys.modules]

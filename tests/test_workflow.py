@@ -40,7 +40,7 @@ class Project:
 
     def run(self, workflow="all", check=True, **variables):
         """The workflow's output, and the steps that it did not skip."""
-        flags = [part for name, value in {**self.variables, **variables}.items() for part in (f"--vars.{name}", value)]
+        flags = [f"--vars.{name}={value}" for name, value in {**self.variables, **variables}.items()]
         output = python(
             "-m", "weasel", "run", workflow, ".", *flags, cwd=self.folder, env=self.environment, check=check
         ).stdout
@@ -137,12 +137,20 @@ def test_a_wrong_variable_ends_in_one_line_and_loses_nothing(project, variables,
     assert project.wheels() == before
 
 
+def test_the_adapted_model_is_compared_with_its_base(project, labels):
+    for side in ("train", "dev"):  # its one held-out document is too small for folds
+        shutil.copy(labels, project.folder / f"corpus/surgical-labels/{side}.spacy")
+    output, _ = project.run("compare", compare_flags="--folds 2 --sample 2")
+    assert "Mean reciprocal rank" in output and "2-fold" in (project.folder / "metrics/comparison.html").read_text()
+
+
 def test_the_full_workflow_from_a_mirror(project):
     write_mirror(project.folder / "mirror", project.folder / "project.yml")
     (project.folder / "short.cfg").write_text("[pretrain]\nmax_steps = 2")
     for path in (project.folder / "assets").glob("*/prose/*.md"):
         path.write_text(path.read_text(encoding="utf-8")[:1000], encoding="utf-8")
-    (project.folder / "assets/full/labelled/order-and-status.labels").write_text("- Stable.")
+    for path in (project.folder / "assets/full/labelled").iterdir():
+        path.write_text(f"- {path.stem}")
     budgets = {"full_recipe": "short.cfg", "roles_steps": 2, "entities_steps": 2, "train_steps": 2}
     output, _ = project.run("full", mirror="mirror", **budgets)
     assert "sentences_with_other_words: 1" in output

@@ -66,7 +66,10 @@ def convert_icf(
     """Turn tables of ICF labels into train.spacy and dev.spacy."""
     from ..project.convert import convert_icf
 
-    show(convert_icf(inputs, output_dir, config, dev=dev), as_json)
+    try:
+        show(convert_icf(inputs, output_dir, config, dev=dev), as_json)
+    except LabelError as error:
+        sys.exit("\n".join(error.mistakes))
 
 
 @app.command(hidden=True)

@@ -25,9 +25,11 @@ def build_classifier(tok2vec: Model, width: int = 128, depth: int = 1, dropout: 
 
 
 @registry.architectures("domainlm.NgramClassifier.v1")
-def build_ngram_classifier(tok2vec: Model, width: int = 128, depth: int = 1, dropout: float = 0.2) -> Model:
+def build_ngram_classifier(
+    tok2vec: Model, width: int = 128, depth: int = 1, dropout: float = 0.2, apart: bool = False
+) -> Model:
     """As `domainlm.Classifier.v1`, and it also learns the words themselves, for jargon that the encoder lacks."""
-    return _head(NgramClassifier, tok2vec, width, depth, dropout)
+    return _head(partial(NgramClassifier, apart=apart), tok2vec, width, depth, dropout)
 
 
 @registry.architectures("domainlm.Tagger.v1")
@@ -42,14 +44,14 @@ def build_role_labeller(tok2vec: Model, width: int = 256, depth: int = 2, dropou
     return _head(RoleLabeller, tok2vec, width, depth, dropout)
 
 
-def _head(network: type[torch.nn.Module], tok2vec: Model, width: int, depth: int, dropout: float) -> Model:
+def _head(network: Callable[..., torch.nn.Module], tok2vec: Model, width: int, depth: int, dropout: float) -> Model:
     if width < 2 or width % 2 or depth < 1 or not 0 <= dropout < 1:
         raise DomainLMError(
             f"A head has width {width}, depth {depth} and dropout {dropout}; "
             "it needs an even width, a depth of 1 or more and a dropout from 0 to below 1."
         )
     shim = _NetworkShim(partial(network, width=width, depth=depth, dropout=dropout))
-    return Model(network.__name__, _forward, layers=[tok2vec], refs={"tok2vec": tok2vec}, shims=[shim])
+    return Model("head", _forward, layers=[tok2vec], refs={"tok2vec": tok2vec}, shims=[shim])
 
 
 def initialize_head(model: Model, docs: list[Doc], **sizes: int) -> None:
@@ -71,6 +73,8 @@ def copy_weights(model: Model, source: Model, rows: Mapping[str, tuple[Sequence[
     """Start a head from another. `rows` names the rows, here and there, of each layer that has one for each label."""
     ours, theirs = (head.shims[0]._model.state_dict() for head in (model, source))
     for name, weights in ours.items():
+        if name == "ngrams.weight" and name in theirs:  # its labels are columns
+            weights, theirs[name] = weights.T, theirs[name].T
         names = rows.get(name.rpartition(".")[0])
         if name not in theirs or weights.shape[bool(names) :] != theirs[name].shape[bool(names) :]:
             raise DomainLMError("The head to start from has another architecture, width or encoder.")

@@ -98,6 +98,16 @@ def gold_offsets(example: Example, span: Span) -> tuple[int, int]:
     return found.start_char, found.end_char
 
 
+def for_each_member(get_loss: Callable[[NDArray], tuple[float, list[NDArray]]]) -> Callable:
+    """A classifier in training may give the scores of several members, each of which is held against the truth."""
+
+    def get_losses(*members: NDArray) -> tuple[float, list[NDArray]]:
+        results = list(map(get_loss, members))
+        return sum(loss for loss, _ in results), [gradient for _, (gradient,) in results]
+
+    return get_losses
+
+
 class Head(TrainablePipe):
     """A component whose model scores the sentences of a batch."""
 
@@ -134,7 +144,7 @@ class Head(TrainablePipe):
 
     def row_names(self) -> dict[str, Sequence[str]]:
         """What each row stands for, in the layers that have one for each label."""
-        return dict.fromkeys(("output", "network.output"), self.labels)
+        return dict.fromkeys(("output", "network.output", "ngrams"), self.labels)
 
     def inherit(self, earlier: Any) -> None:
         """Take what is not weights from the component that this one starts from."""
