@@ -51,7 +51,7 @@ def test_a_note_gets_the_same_levels_alone_and_in_any_batch(dutch):
 def test_levels_stay_within_their_scales(dutch_dir, bias, end):
     nlp = spacy.load(dutch_dir)
     nlp.get_pipe("levels").cfg["threshold"] = 0
-    nlp.get_pipe("levels").model.shims[0]._model.network.output.bias.data.fill_(bias)
+    nlp.get_pipe("levels").model.shims[0]._model.output.bias.data.fill_(bias)
     assert nlp("Stemming goed.")._.icf_levels == {domain: ends[end] for domain, ends in SCALES.items()}
 
 

@@ -25,11 +25,9 @@ def build_classifier(tok2vec: Model, width: int = 128, depth: int = 1, dropout: 
 
 
 @registry.architectures("domainlm.NgramClassifier.v1")
-def build_ngram_classifier(
-    tok2vec: Model, width: int = 128, depth: int = 1, dropout: float = 0.2, apart: bool = False
-) -> Model:
+def build_ngram_classifier(tok2vec: Model, width: int = 128, depth: int = 1, dropout: float = 0.2) -> Model:
     """As `domainlm.Classifier.v1`, and it also learns the words themselves, for jargon that the encoder lacks."""
-    return _head(partial(NgramClassifier, apart=apart), tok2vec, width, depth, dropout)
+    return _head(NgramClassifier, tok2vec, width, depth, dropout)
 
 
 @registry.architectures("domainlm.Tagger.v1")
@@ -44,14 +42,14 @@ def build_role_labeller(tok2vec: Model, width: int = 256, depth: int = 2, dropou
     return _head(RoleLabeller, tok2vec, width, depth, dropout)
 
 
-def _head(network: Callable[..., torch.nn.Module], tok2vec: Model, width: int, depth: int, dropout: float) -> Model:
+def _head(network: type[torch.nn.Module], tok2vec: Model, width: int, depth: int, dropout: float) -> Model:
     if width < 2 or width % 2 or depth < 1 or not 0 <= dropout < 1:
         raise DomainLMError(
             f"A head has width {width}, depth {depth} and dropout {dropout}; "
             "it needs an even width, a depth of 1 or more and a dropout from 0 to below 1."
         )
     shim = _NetworkShim(partial(network, width=width, depth=depth, dropout=dropout))
-    return Model("head", _forward, layers=[tok2vec], refs={"tok2vec": tok2vec}, shims=[shim])
+    return Model(network.__name__, _forward, layers=[tok2vec], refs={"tok2vec": tok2vec}, shims=[shim])
 
 
 def initialize_head(model: Model, docs: list[Doc], **sizes: int) -> None:

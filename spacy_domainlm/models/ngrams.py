@@ -25,11 +25,8 @@ def _buckets(token: str) -> tuple[int, ...]:
 
 
 class NgramClassifier(nn.Module):
-    """The two models' scores are summed or, if they are trained `apart`, each against the truth, averaged."""
-
-    def __init__(self, n_inputs: int, n_outputs: int, width: int, depth: int, dropout: float, apart: bool) -> None:
+    def __init__(self, n_inputs: int, n_outputs: int, width: int, depth: int, dropout: float) -> None:
         super().__init__()
-        self.apart = apart
         self.network = Classifier(n_inputs, n_outputs, width, depth, dropout)
         self.ngrams = nn.EmbeddingBag.from_pretrained(torch.zeros(_BUCKETS, n_outputs), freeze=False, mode="sum")
 
@@ -38,7 +35,4 @@ class NgramClassifier(nn.Module):
         buckets = torch.tensor([bucket for bag in bags for bucket in bag], dtype=torch.long, device=vectors.device)
         sizes = torch.tensor([len(bag) for bag in bags], device=vectors.device)
         linear = self.ngrams(buckets, sizes.cumsum(0) - sizes) * sizes.clamp(min=1).rsqrt()[:, None]
-        members = (self.network(vectors, sentences)[0], _GAIN * linear)
-        if self.apart and self.training:
-            return members
-        return ((members[0] + members[1]) / (2 if self.apart else 1),)
+        return (self.network(vectors, sentences)[0] + _GAIN * linear,)

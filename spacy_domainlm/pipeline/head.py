@@ -98,16 +98,6 @@ def gold_offsets(example: Example, span: Span) -> tuple[int, int]:
     return found.start_char, found.end_char
 
 
-def for_each_member(get_loss: Callable[[NDArray], tuple[float, list[NDArray]]]) -> Callable:
-    """A classifier in training may give the scores of several members, each of which is held against the truth."""
-
-    def get_losses(*members: NDArray) -> tuple[float, list[NDArray]]:
-        results = list(map(get_loss, members))
-        return sum(loss for loss, _ in results), [gradient for _, (gradient,) in results]
-
-    return get_losses
-
-
 class Head(TrainablePipe):
     """A component whose model scores the sentences of a batch."""
 

@@ -17,7 +17,7 @@ from thinc.api import Model
 
 from ..errors import DomainLMError
 from .evidence import KEY, get_evidence, get_levels, level_of, set_evidence
-from .head import Batch, Head, for_each_member, gold_offsets, listener_config
+from .head import Batch, Head, gold_offsets, listener_config
 
 
 def score_levels(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
@@ -95,7 +95,7 @@ class LevelRegressor(Head):
             gradient = numpy.nan_to_num(expit(scores) - (truths - low) / (high - low))
             return float((gradient**2).sum()), [gradient]
 
-        return batch.inputs(), for_each_member(get_loss)
+        return batch.inputs(), get_loss
 
     def _ends(self) -> NDArray:
         return numpy.array([self.cfg["scales"][domain] for domain in self.labels], dtype="d").reshape(-1, 2).T

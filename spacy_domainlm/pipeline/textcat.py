@@ -16,7 +16,7 @@ from thinc.api import Model
 
 from ..errors import DomainLMError
 from .extensions import offer
-from .head import Batch, Head, for_each_member, listener_config
+from .head import Batch, Head, listener_config
 
 offer("cats", Span, default=None)
 
@@ -81,7 +81,7 @@ class SentenceCategorizer(Head):
             gradient = numpy.nan_to_num(probabilities - truths)
             return float((gradient**2).sum()), [gradient]
 
-        return batch.inputs(), for_each_member(get_loss)
+        return batch.inputs(), get_loss
 
     def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
         return super().score(examples, multi_label=not self.cfg["exclusive"], **settings)
