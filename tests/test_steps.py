@@ -104,6 +104,10 @@ def test_status(rules, labelled, status):
         ),
         ("+ Do not cut until it is tied.\n cut cut.01 | NEG not | TMP until ... tied\n tied tie.01", ["tied", "cut"]),
         ("+ Pull until it is freed.\n Pull pull.01 | TMP until ... freed\n freed free.01", ["Pull", "freed"]),
+        (
+            "+ It was cut.\n cut cut.01\n+ It was tied as previously described.\n tied tie.01 | MNR as ... described",
+            ["cut", "tied"],
+        ),
         ("+ It was cut, having been tied.\n cut cut.01\n tied tie.01", ["tied", "cut"]),
         ("+ It was cut.\n cut cut.01\n+ Prior to this, it was tied.\n tied tie.01", ["tied", "cut"]),
         ("+ It was cut.\n cut cut.01\n+ After this, it was tied.\n tied tie.01", ["cut", "tied"]),

@@ -17,7 +17,9 @@ _MARKER = re.compile(
     r"|(?P<until>until|till)|(?P<later>before(?! (?:was|were|is|are)\b)|prior to|ahead of|in preparation for))\b"
 )
 _PLUPERFECT = re.compile(r"\bha(d|ving)\b(?! to\b)(?: (?:been|already|first|just|also|\w+ly))*$")
-_ALREADY = re.compile(r"\b(previously|already|beforehand|earlier|in advance|preoperatively|at the (start|outset))\b")
+_ALREADY = re.compile(r"\b(previously|already|beforehand|earlier|in advance|preoperatively)\b")
+_COMPARES = re.compile(r"\b(as|like|same|the|described|mentioned|planned)\b")  # "as previously described"
+_MID_SENTENCE = re.compile(r"\b(and|then|but),? (\w+ )?(before|prior|after|once|when|following|having)\b")
 _BUT_FIRST = re.compile(r"\b(but|although|though)\b[^,]*\bfirst\b|^first,? (however|though)\b")
 _LOOKS_BACK = re.compile(
     r"\b(before|prior to) (which|this|that|doing so)\b|^(this|that) (\w+ ){1,4}(only )?(after|once|preceded by)\b"
@@ -65,9 +67,8 @@ def _looks_back(sentence: Span, frames: Sequence[Frame]) -> bool:
 
 def _is_anterior(frame: Frame, frames: Sequence[Frame], sentence: Span) -> bool:
     lead = words(lead_of(frame, frames, sentence))
-    near = " ".join(
-        [*lead.split()[-3:], *(words(a) for a in frame.find("ARGM-TMP", "ARGM-MNR", "ARGM-ADV") if len(a) < 6)]
-    )
+    modifiers = [words(a) for a in frame.find("ARGM-TMP", "ARGM-MNR", "ARGM-ADV") if len(a) < 6]
+    near = " ".join([*lead.split()[-3:], *(text for text in modifiers if not _COMPARES.search(text))])
     return bool(_PLUPERFECT.search(lead) or _ALREADY.search(near) or _BUT_FIRST.search(lead))
 
 
@@ -81,9 +82,7 @@ def _pairs(sentence: Span, frames: Sequence[Frame]) -> Iterator[tuple[int, int]]
         mains = [j for j, other in enumerate(frames) if any(contains(a, frame.predicate) for a in other.arguments)]
         free = [j for j in range(len(frames)) if not markers[j] and not anterior[j]]
         lead = words(lead_of(frame, frames, sentence))
-        fronted = not any(j < i for j in free) or bool(
-            re.search(r"\b(and|then|but),? (\w+ )?(before|prior|after|once)\b", lead) and i < max(free)
-        )
+        fronted = not any(j < i for j in free) or bool(_MID_SENTENCE.search(lead) and i < max(free))
         if marker == "until":  # "dissect until it is freed", but "do not cut until it is tied"
             waiting = re.search(r"\b(not|never|wait\w*|delay\w*|defer\w*|postpon\w*)\b", words(sentence))
             marker = "earlier" if waiting or re.search(r"\bha(d|s|ve)\b", lead) else "later"

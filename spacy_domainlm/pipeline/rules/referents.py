@@ -6,22 +6,19 @@ from itertools import pairwise
 
 from spacy.tokens import Span, Token
 
+from ...models.conventions import word_set
 from ..frames import Frame
 from .order import Sentences
 from .parts import contains, governor, target_of, words
-
-
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
 
 
 _PLURAL = {"it": False, "this": False, "that": False, "they": True, "them": True, "these": True, "those": True}
 _PLURAL |= {"both": True, "each": True}
 _PRONOUNS = {*_PLURAL, *"we i you he she there one care attention hemostasis which".split()}
 _NO_THING = re.compile(r"^(no|neither|to|the patient|having|using|\w+ing (the|an?))\b|\b(we|i)\b")
-_OPENERS = _set("and but so then next finally now if when once after before because since as although while that")
-_DETERMINERS = _set("a an the this these both its their his her several two three some multiple of")
-_VERBS = _set(
+_OPENERS = word_set("and but so then next finally now if when once after before because since as although while that")
+_DETERMINERS = word_set("a an the this these both its their his her several two three some multiple of")
+_VERBS = word_set(
     "is are was were has have had can could may might must should will would did does do lay lies lie ran runs run"
     " arose arises arise gave gives came comes became becomes felt feels bled bleeds tore fell hung stood held went"
     " appears appear looks look seems remains remain passes crosses cross enters enter contains contain shows forms"
@@ -29,7 +26,7 @@ _VERBS = _set(
 )
 _PRESENTS = re.compile(r"contain(s|ed)|show(s|ed)|reveal(s|ed)|demonstrated|disclosed|harbored|held")
 _FINDS = re.compile(r"noted|found|encountered|saw|identified|discovered|observed|upon|across")
-_PHRASE_END = _set(", ; . : and which that for in on at with within near along from to over between behind under")
+_PHRASE_END = word_set(", ; . : and which that for in on at with within near along from to over between behind under")
 _AFTER_HEAD = re.compile(
     r" (?:of|in|on|at|from|with|to|over|between|along|around|behind|near|under|that|which|\d+) |, which"
 )
@@ -49,7 +46,7 @@ def referent_of(frame: Frame, context: Sentences, tool_label: str) -> Span | Non
             break  # a heading, or the end of another paragraph
         before = sentence.doc[sentence.start : min(sentence.end, pronoun.start)]
         targets = [t for f in frames if (t := target_of(f)) and t.start < before.end and not contains(t, pronoun)]
-        fitting = [t for t in dict.fromkeys(map(_bare, targets)) if _fits(t, plural)]
+        fitting = [t for t in {(t.start, t.end): t for t in targets}.values() if _fits(t, plural)]
         others = [t for t in fitting if not any(entity.label_ == tool_label for entity in t.ents)] or fitting
         if distance and len(others) > 1:
             return None  # two things were acted on, and either may be meant
@@ -63,10 +60,6 @@ def referent_of(frame: Frame, context: Sentences, tool_label: str) -> Span | Non
         if main and (later := target_of(main)) and _fits(later, plural):
             return later
     return None
-
-
-def _bare(span: Span) -> Span:
-    return span.doc[span.start : span.end]
 
 
 def _fits(phrase: Span, plural: bool) -> bool:
@@ -103,9 +96,7 @@ def _prominent(clause: Span) -> Iterator[Span]:
     if not (verb := _verb(clause)):
         return
     doc = clause.doc
-    start = next(
-        (token.i for token in clause if token.lower_ not in _OPENERS and token.is_alpha or token.like_num), verb.i
-    )
+    start = next((t.i for t in clause if not t.is_punct and not t.is_space and t.lower_ not in _OPENERS), verb.i)
     subject = doc[start : max(start, verb.i)]
     impersonal = words(subject) in ("we", "i")
     for token in doc[verb.i : clause.end]:
