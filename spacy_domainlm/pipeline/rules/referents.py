@@ -11,7 +11,6 @@ from ..frames import Frame
 from .order import Sentences
 from .parts import contains, governor, target_of, words
 
-
 _PLURAL = {"it": False, "this": False, "that": False, "they": True, "them": True, "these": True, "those": True}
 _PLURAL |= {"both": True, "each": True}
 _PRONOUNS = {*_PLURAL, *"we i you he she there one care attention hemostasis which".split()}
