@@ -38,7 +38,8 @@ vars:
     Therapeutic_procedure=PROCEDURE Diagnostic_procedure=? History=? Family_history=? Detailed_description=?
     T023=ANATOMY T024=ANATOMY T029=ANATOMY T030=ANATOMY T046=CONDITION T047=CONDITION T184=CONDITION T191=CONDITION
     T121=DRUG T074=INSTRUMENT T060=PROCEDURE T061=PROCEDURE T033=? T037=?
-  compare_flags: ""                 # more for `weasel run compare`, such as --fine-tune or --curves
+  compare_encoder: frozen           # for `compare`: frozen, or fine-tune
+  folds: 10
 
 # The public corpora of `weasel run full`, which fetches them itself. It unpacks the `files` of each into its `folder`,
 # and checks them against `sha256`. One with `opt_in` is taken only if that name is in --vars.opt_in.
@@ -349,7 +350,8 @@ commands:
         --text corpus/surgical-text/heldout.jsonl
         --probes assets/probes/anatomy.jsonl --probes assets/probes/terminology.jsonl
         --sentences corpus/surgical-labels/dev.spacy
-        --roles corpus/surgical-labels/train.spacy corpus/surgical-labels/dev.spacy ${vars.compare_flags}
+        --roles corpus/surgical-labels/train.spacy corpus/surgical-labels/dev.spacy
+        --folds ${vars.folds} --${vars.compare_encoder}
     deps: [training/surgical-lm, corpus/surgical-text, corpus/surgical-labels, assets/probes]
     outputs: [metrics/comparison.html, metrics/comparison.json]
 

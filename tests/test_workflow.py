@@ -40,7 +40,7 @@ class Project:
 
     def run(self, workflow="all", check=True, **variables):
         """The workflow's output, and the steps that it did not skip."""
-        flags = [f"--vars.{name}={value}" for name, value in {**self.variables, **variables}.items()]
+        flags = [part for name, value in {**self.variables, **variables}.items() for part in (f"--vars.{name}", value)]
         output = python(
             "-m", "weasel", "run", workflow, ".", *flags, cwd=self.folder, env=self.environment, check=check
         ).stdout
@@ -140,7 +140,7 @@ def test_a_wrong_variable_ends_in_one_line_and_loses_nothing(project, variables,
 def test_the_adapted_model_is_compared_with_its_base(project, labels):
     for side in ("train", "dev"):  # its one held-out document is too small for folds
         shutil.copy(labels, project.folder / f"corpus/surgical-labels/{side}.spacy")
-    output, _ = project.run("compare", compare_flags="--folds 2 --sample 2")
+    output, _ = project.run("compare", folds=2)
     assert "Mean reciprocal rank" in output and "2-fold" in (project.folder / "metrics/comparison.html").read_text()
 
 

@@ -75,7 +75,7 @@ def compare(
     seeds: Annotated[int, typer.Option(min=1, help="Runs for --classes and --entities.")] = 8,
     keep_none: Annotated[float, typer.Option(help="The share of the 'none' sentences to train on.")] = 1.0,
     none_label: Annotated[str, typer.Option(help="The class that means 'none'.")] = "none",
-    fine_tune: Annotated[bool, typer.Option("--fine-tune", help="Train the encoder along with each head.")] = False,
+    fine_tune: Annotated[bool, typer.Option("--fine-tune/--frozen", help="Train the encoder with each head.")] = False,
     epochs: Annotated[float, typer.Option(help="Passes over each training set.")] = 4,
     curves: Annotated[bool, typer.Option("--curves", help="Also run on the snapshots of pre-training.")] = False,
     seed: Seed = 0,
