@@ -184,7 +184,8 @@ def test_surgical_roles_start_from_general_ones(encoder, labels, general, tmp_pa
     first = train_config(spacy.util.load_config(ROOT / "configs/roles.cfg", {**paths, **small}), tmp_path)
     first.get_pipe("srl").cfg["threshold"] = 2
     assert evaluate_pipeline(first, general[0])["scores"]["srl_argument_f"] == 0
-    assert evaluate_pipeline(first, general[0], gold_predicates=True)["scores"]["srl_argument_f"] == 1
+    DocBin(docs=[*docs_of(general[0]), first("Thanks")]).to_disk(tmp_path / "test.spacy")
+    assert evaluate_pipeline(first, tmp_path / "test.spacy", gold_predicates=True)["scores"]["srl_argument_f"] == 1
 
     for verb in ("bake", "hew", "staple"):
         (tmp_path / f"{verb}.xml").write_text(FRAMES.format(verb, f"to {verb}"))

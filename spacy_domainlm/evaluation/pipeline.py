@@ -64,18 +64,21 @@ def evaluate_pipeline(
 
 def _with_gold_predicates(nlp: Language, examples: list[Example]) -> Iterator[Doc]:
     """Run the pipeline up to its `srl`, and have that label the predicates of the references."""
-    if "srl" not in nlp.pipe_names or not all(frames.KEY in example.reference.spans for example in examples):
-        raise DomainLMError("Gold predicates need a pipeline with an 'srl', and frames in every doc.")
+    if "srl" not in nlp.pipe_names or not any(frames.KEY in example.reference.spans for example in examples):
+        raise DomainLMError("Gold predicates need a pipeline with an 'srl', and docs with frames.")
     srl: Any = nlp.get_pipe("srl")
     later = nlp.pipe_names[nlp.pipe_names.index("srl") :]
     for batch in minibatch(examples, 64):
         docs = list(nlp.pipe((example.predicted for example in batch), disable=later))
-        given = [
-            {int(i) for f in frames.get_frames(e.reference) for i in e.alignment.y2x[f.predicate.start][:1]}
-            for e in batch
-        ]
+        given = list(map(_gold_predicates, batch))
         srl.set_annotations(docs, srl.predict(docs, given))
         yield from nlp.pipe(docs, disable=[name for name in nlp.pipe_names if name not in later[1:]])
+
+
+def _gold_predicates(example: Example) -> set[int]:
+    """With gold tokens, spaCy's reader drops the span groups of a doc of one token, which can have no argument."""
+    found = frames.get_frames(example.reference) if frames.KEY in example.reference.spans else []
+    return {int(i) for frame in found for i in example.alignment.y2x[frame.predicate.start][:1]}
 
 
 def encoder_report(nlp: Language) -> dict[str, Any] | None:
