@@ -8,11 +8,11 @@ from ..errors import DomainLMError
 
 def check_outputs(outputs: Sequence[tuple[Path, Collection[str]]], inputs: Sequence[Path], overwrite: bool) -> None:
     """Each output comes with the endings that it may have."""
-    taken = {path.resolve() for path in inputs}
+    taken: set[Path] = set()
     for path, suffixes in outputs:
         if path.suffix.lower() not in suffixes or path.is_dir():
             raise DomainLMError(f"The output {path} must end in {' or '.join(suffixes)}.")
-        if path.resolve() in taken:
+        if path.resolve() in taken or (path.exists() and any(map(path.samefile, inputs))):
             raise DomainLMError(f"The output {path} is one of the inputs, or another output: name another file.")
         if path.exists() and not overwrite:
             raise DomainLMError(f"{path} exists: name another file, or pass --overwrite.")
