@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import DomainLMError
-from ..files import read_json, write_json
+from ..files import write_json
 from ..models.checkpoints import (
     find_snapshots,
     fingerprint,
     load_encoder,
     load_masked_lm,
     load_tokenizer,
+    pretraining_report,
     tokenizer_fingerprint,
 )
 from .downstream import ClassEvaluation, CrossValidation, EntityEvaluation, RoleEvaluation
@@ -137,8 +138,7 @@ def _describe(name: str, label: str, needs_head: bool) -> dict[str, Any]:
         "parameters": model.num_parameters(),
         "vocabulary": len(load_tokenizer(name)),
     }
-    if (path := Path(name) / "pretraining.json").is_file():
-        report = read_json(path)
+    if report := pretraining_report(name):
         description |= {"steps": report["steps"], "strategy": report["recipe"]["strategy"]}
     return description
 

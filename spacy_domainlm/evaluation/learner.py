@@ -14,6 +14,7 @@ from thinc.api import Adam, warmup_linear
 from ..errors import DomainLMError
 from ..models.encoder import FeatureCache
 from ..models.runtime import reuse_memory
+from ..pipeline.cleaner import drop_transformer_data
 from ..pipeline.tokenizer import blank
 
 _BATCH = 32
@@ -65,10 +66,7 @@ class Learner:
         else:
             self._encode([*train, *test])
         self._fit(train, random.Random(seed))
-        docs = []
-        for doc in self.nlp.pipe(map(self._copy, test), batch_size=_BATCH):
-            doc._.trf_data = None
-            docs.append(doc)
+        docs = list(map(drop_transformer_data, self.nlp.pipe(map(self._copy, test), batch_size=_BATCH)))
         self.nlp.remove_pipe("head")
         return docs
 

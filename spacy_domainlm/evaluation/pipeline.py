@@ -13,8 +13,8 @@ from spacy.util import minibatch
 from tqdm import tqdm
 
 from ..errors import DomainLMError
-from ..files import read_json
 from ..formats.documents import find_files
+from ..models.checkpoints import pretraining_report
 from ..pipeline import evidence, frames, steps
 from ..pipeline.loading import load_pipeline
 
@@ -84,7 +84,7 @@ def _gold_predicates(example: Example) -> set[int]:
 def encoder_report(nlp: Language) -> dict[str, Any] | None:
     """What `domainlm pretrain` wrote about the encoder that the pipeline was trained on, if it made that."""
     encoder = nlp.config["paths"].get("encoder")
-    return read_json(path) if encoder and (path := Path(encoder, "pretraining.json")).is_file() else None
+    return pretraining_report(encoder) if encoder else None
 
 
 def _sentence_classes(examples: list[Example]) -> dict[str, Any]:

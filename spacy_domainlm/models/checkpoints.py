@@ -12,6 +12,9 @@ from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, AutoTokeni
 from transformers.utils import logging
 
 from ..errors import DomainLMError
+from ..files import read_json
+
+REPORT = "pretraining.json"
 
 
 class NoMaskedLMHead(DomainLMError):
@@ -78,6 +81,11 @@ def load_masked_lm(name: str | Path, **settings: Any) -> Any:
     if report["missing_keys"]:
         raise NoMaskedLMHead(refusal)
     return model
+
+
+def pretraining_report(model: str | Path) -> dict[str, Any] | None:
+    """What `domainlm pretrain` wrote about a model, if it made that."""
+    return read_json(path) if (path := Path(model, REPORT)).is_file() else None
 
 
 def snapshot_folder(model_dir: Path, step: int) -> Path:

@@ -13,12 +13,14 @@ from typing import Any
 import torch
 from accelerate import PartialState
 
-from ..files import check_replaceable, read_json, replacing, write_json
+from ..files import check_replaceable, replacing, write_json
 from ..models.checkpoints import (
+    REPORT,
     find_snapshots,
     fingerprint,
     load_masked_lm,
     load_tokenizer,
+    pretraining_report,
     quiet,
     snapshot_folder,
     tokenizer_fingerprint,
@@ -33,7 +35,6 @@ from .recipe import Recipe
 from .trainer import MaskedTrainer, last_checkpoint, training_arguments
 from .vocabulary import new_model, replace_vocabulary, train_vocabulary
 
-REPORT = "pretraining.json"
 FORMAT_VERSION = 1
 _HELDOUT_PIECES = 4096
 
@@ -53,7 +54,7 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
     base_id = fingerprint(base) + tokenizer_fingerprint(load_tokenizer(recipe.base)) if base else ""
     run_id = _run_id(recipe, corpus["sha256"], base_id)
     run_dir = model_dir.with_name(model_dir.name + "-runs") / run_id
-    if (model_dir / REPORT).exists() and (report := read_json(model_dir / REPORT))["run"] == run_id:
+    if (report := pretraining_report(model_dir)) and report["run"] == run_id:
         log.info("%s is already the result of this corpus and recipe.", model_dir)
         _remove_run(run_dir)  # still there if the run was killed at its very end
         return report
