@@ -40,6 +40,7 @@ vars:
     T121=DRUG T074=INSTRUMENT T060=PROCEDURE T061=PROCEDURE T033=? T037=?
   compare_encoder: frozen           # for `compare`: frozen, or fine-tune
   folds: 10
+  bundle_extras: all                # for `bundle`: the library's extras to include
 
 # The public corpora of `weasel run full`, which fetches them itself. It unpacks the `files` of each into its `folder`,
 # and checks them against `sha256`. One with `opt_in` is taken only if that name is in --vars.opt_in.
@@ -354,6 +355,15 @@ commands:
         --folds ${vars.folds} --${vars.compare_encoder}
     deps: [training/surgical-lm, corpus/surgical-text, corpus/surgical-labels, assets/probes]
     outputs: [metrics/comparison.html, metrics/comparison.json]
+
+  - name: bundle
+    help: Gather the wheels and the base models in bundle/, for a server with no internet (not part of `all`)
+    script:
+      - >-
+        python -m spacy_domainlm bundle bundle --model 'base=${vars.base}' --model 'nl_encoder=${vars.nl_encoder}'
+        --extras '${vars.bundle_extras}'
+    outputs_no_cache: [bundle]
+    no_skip: true
 
   - name: finetune
     help: Train the components and the encoder together, as the papers do (not part of `all`)

@@ -1,6 +1,7 @@
 """Write results whole or not at all, so that a failure leaves the earlier ones as they were."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +20,10 @@ def replacing(target: Path) -> Iterator[Path]:
     _remove(new)
     try:
         yield new
-        if new.is_dir() and target.exists():
+        if new.is_file():  # or a power cut could leave the name without the contents
+            with new.open("r+b") as file:
+                os.fsync(file.fileno())
+        elif new.is_dir() and target.exists():
             _remove(old)
             target.rename(old)
         new.replace(target)

@@ -1,6 +1,7 @@
 """Shortcuts that several test modules use."""
 
 import io
+import json
 import subprocess
 import sys
 
@@ -69,3 +70,22 @@ def python(*arguments, check=True, timeout=400, **settings):
     )
     assert not check or result.returncode == 0, result.stdout
     return result
+
+
+def write_notes(path, texts):
+    path.write_text("".join(json.dumps({"id": f"{n:03}", "text": text}) + "\n" for n, text in enumerate(texts)))
+    return path
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+class _Near(float):
+    def __eq__(self, other):
+        return abs(self - other) < 2e-3
+
+
+def rounded(value):
+    """JSON whose numbers are equal to those that differ only by rounding."""
+    return json.loads(json.dumps(value), parse_float=_Near)

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from spacy_domainlm.batch.icf import classify_notes
 from spacy_domainlm.formats.dates import parse_date
-from spacy_domainlm.formats.documents import read_table
 from spacy_domainlm.formats.tables import write_table
 
 MARKUP = "<script>document.title='x'</script>"
@@ -104,7 +103,6 @@ def test_a_point_of_the_timeline_shows_its_sentences(dutch, tmp_path, browser, c
         ),
         (ROWS, ["--evidence", "a.csv", "--overwrite"], "is one of the inputs"),
         ([["text", "FAC_lvl"], ["a", "1"]], [], "already has a column FAC_lvl"),
-        ([*ROWS, ["1", "2", "3", "4", "5"]], [], "a.csv:8: 5 cells under 4 columns"),
         (ROWS[:1], [], "empty of notes"),
     ],
 )
@@ -134,10 +132,3 @@ def test_dates(day, form):
 @pytest.mark.parametrize("text", ["", "31-02-2024", "5-5", "2024", "45321", "3 foo 2024", "1-2-2024 of later"])
 def test_what_is_no_date(text):
     assert parse_date(text) is None
-
-
-@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\r")), min_size=1, max_size=4))
-def test_a_workbook_reads_back_whole(tmp_path_factory, notes):
-    path, rows = tmp_path_factory.getbasetemp() / "round-trip.xlsx", [["007", note] for note in notes]
-    write_table(path, ["id", "text"], rows)
-    assert [row.cells for row in read_table(path, ["text"])] == rows

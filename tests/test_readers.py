@@ -70,7 +70,7 @@ def test_markdown_is_reduced_to_prose():
         ("a.jsonl", b'{"text": "ok"}\n{"text": "Secret', "a.jsonl:2: not valid JSON"),
         ("a.jsonl", b'{"text": ["Secret"]}', "not text"),
         ("a.txt", b"Secret \x81\x8d\xff", "--encoding"),
-        ("a.pdf", b"Secret", "not a kind of file"),
+        ("a.doc", b"Secret", "not a kind of file"),
     ],
 )
 def test_bad_files_name_the_cause_but_not_the_text(tmp_path, name, content, cause):

@@ -1,11 +1,10 @@
 """`domainlm steps`: its tables and its page."""
 
 import csv
-import json
 
 import pytest
 import spacy
-from helpers import SENTENCE, domainlm
+from helpers import SENTENCE, domainlm, read_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -41,13 +40,9 @@ def report(tmp_path):
     return tmp_path / "a.txt"
 
 
-def read(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
-
-
 def test_steps_are_numbered_by_section_with_offsets_into_the_file(nlp, report, tmp_path):
     assert write_steps(nlp, [report], tmp_path / "a.jsonl") == {"records": 1, "steps": 4}
-    rows = read(tmp_path / "a.jsonl")
+    rows = read_jsonl(tmp_path / "a.jsonl")
     assert [(row["heading"], row["step"], row["action"]) for row in rows] == [
         ("PROCEDURE", 1, "clipped"),
         ("PROCEDURE", 2, "Clip"),
@@ -66,8 +61,8 @@ def test_a_book_is_read_in_stretches_with_the_same_result(nlp, tmp_path, monkeyp
     monkeypatch.setattr(nlp, "max_length", 150)
     write_steps(nlp, [tmp_path / "a.md"], tmp_path / "cut.jsonl")
     write_steps(nlp, [tmp_path / "a.md"], tmp_path / "cut.csv")
-    rows = read(tmp_path / "cut.jsonl")
-    assert rows == read(tmp_path / "whole.jsonl")
+    rows = read_jsonl(tmp_path / "cut.jsonl")
+    assert rows == read_jsonl(tmp_path / "whole.jsonl")
     assert [row["step"] for row in rows if row["heading"] == "One"] == list(range(1, 13))
     with (tmp_path / "cut.csv").open(newline="") as file:
         table = list(csv.DictReader(file))

@@ -1,35 +1,75 @@
 """Annotate users' files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from spacy.language import Language
-from tqdm import tqdm
 
-from ..errors import DomainLMError
-from ..formats.documents import find_files, read_documents
+from ..formats.delimited import looks_like_formula
 from ..formats.jsonl import write_jsonl
-from ..pipeline.loading import load_pipeline
-from ..pipeline.records import doc_to_record
-from .outputs import check_outputs
+from ..formats.tables import DELIMITED, Rereadable, write_table
+from ..pipeline.records import Record, doc_to_record
+from .journal import Entry
+from .runner import OUTPUTS, Job, Settings, run
+from .work import Reading, Work
 
 
-def annotate(
-    pipeline: str | Path | Language,
-    inputs: Sequence[Path],
-    output: Path,
-    *,
-    text_col: str = "text",
-    encoding: str | None = None,
-    overwrite: bool = False,
-) -> int:
-    """Write one line of JSON for each record, in order. Returns their number."""
-    output, files = Path(output), find_files(inputs)
-    check_outputs([(output, [".jsonl"])], files, overwrite)
-    nlp = load_pipeline(pipeline)
-    for document in read_documents(files, text_col, encoding):  # a bad last row should not cost a night's work
-        if len(document.text) > nlp.max_length:
-            raise DomainLMError(f"The record {document.id} has more than {nlp.max_length:,} characters: split it.")
-    texts = ((document.text, document.id) for document in read_documents(files, text_col, encoding))
-    docs = tqdm(nlp.pipe(texts, as_tuples=True), "Annotating", unit=" records", delay=2, mininterval=2)
-    return write_jsonl(output, ({"id": name, **doc_to_record(doc)} for doc, name in docs))
+def annotate_files(
+    pipeline: str | Path | Language, inputs: Sequence[Path], output: Path, **settings: Any
+) -> dict[str, Any]:
+    """Write one result for each record, in order. `settings` are those of `runner.Settings`. Returns the counts."""
+    return run(_Annotate(Path(output)), pipeline, inputs, Settings(**settings))
+
+
+def annotate(pipeline: str | Path | Language, inputs: Sequence[Path], output: Path, **settings: Any) -> int:
+    """As `annotate_files`, but returns just the number of records that were written."""
+    counts = annotate_files(pipeline, inputs, output, **settings)
+    return counts["records"] - counts.get("rejects", 0)
+
+
+def annotations(reading: Reading) -> Record:
+    return doc_to_record(reading.doc)
+
+
+class _Annotate(Job):
+    work = Work(annotations)
+
+    def __init__(self, output: Path) -> None:
+        self.outputs = [(output, OUTPUTS)]
+
+    def write(self, path: Path, entries: Iterable[Entry]) -> None:
+        if path.suffix.lower() == ".jsonl":
+            write_jsonl(path, map(_record, entries))
+            return
+        from .schema import ANNOTATIONS, PAGES
+
+        types = {**ANNOTATIONS, "pages": PAGES}
+        # An empty note is marked as not procedural by any pipeline, which is no reason for a column.
+        used = {name for record in map(_record, entries) if record["text"].strip() for name in record}
+        names = ["id", "text", *(name for name in types if name in used)]
+        shown = _guarded if path.suffix.lower() in DELIMITED else _record
+        write_table(path, names, Rereadable(lambda: (list(map(shown(e).get, names)) for e in entries)), types=types)
+
+
+def _record(entry: Entry) -> Record:
+    record = {"id": entry["id"], **entry["result"]}
+    if entry["pages"]:
+        bounds = pairwise([*entry["pages"], len(record["text"])])
+        record["pages"] = [{"page": page, "start": start, "end": end} for page, (start, end) in enumerate(bounds, 1)]
+    return record
+
+
+def _guarded(entry: Entry) -> Record:
+    """A text that would be a formula gets an apostrophe first, and its offsets count that."""
+    record = _record(entry)
+    if not looks_like_formula(record["text"]):
+        return record
+    return {**_moved_on(record), "id": record["id"], "text": "'" + record["text"]}
+
+
+def _moved_on(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: item + 1 if key in ("start", "end") else _moved_on(item) for key, item in value.items()}
+    return list(map(_moved_on, value)) if isinstance(value, list) else value

@@ -1,27 +1,26 @@
 """ICF levels for a table of notes, in the format of aproof-icf-classifier, with their evidence and timelines."""
 
-import json
 import logging
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
-from tqdm import tqdm
 
 from ..errors import DomainLMError
-from ..formats.columns import Row, find_column
+from ..formats.columns import Row, normal
 from ..formats.delimited import looks_like_formula
-from ..formats.documents import TABLES, cell_text, find_files, read_table
-from ..formats.tables import TABLE_OUTPUTS, write_table
+from ..formats.documents import Document
+from ..formats.tables import DELIMITED, TABLE_OUTPUTS, Rereadable, write_table
 from ..pipeline.evidence import get_evidence, get_levels, level_of, probability_of
 from ..pipeline.levels import LevelRegressor
-from ..pipeline.loading import load_pipeline
-from .outputs import check_outputs
+from .journal import Entry
+from .runner import OUTPUTS, Job, Settings, run
 from .timeline import Timeline
+from .work import Reading, Work
 
-_EVIDENCE = ("row", "domain", "probability", "level", "start", "end", "sentence")
+_EVIDENCE = ("domain", "probability", "level", "start", "end", "sentence")
+_PAGES = (".html", ".htm")
 
 log = logging.getLogger(__name__)
 
@@ -29,98 +28,110 @@ log = logging.getLogger(__name__)
 def classify_notes(
     table: Path,
     *,
-    text_col: str = "text",
-    separator: str | None = None,
-    encoding: str | None = None,
     pipeline: str | Path | Language = "nl_medical_pipeline",
     output: Path | None = None,
     evidence: Path | None = None,
     timeline: Path | None = None,
     patient_col: str | None = None,
     date_col: str | None = None,
-    overwrite: bool = False,
+    **settings: Any,
 ) -> dict[str, Any]:
-    """Write the table again, tab-separated, with a `_lvl` column for each domain. Returns the counts."""
-    table = Path(table)
-    if find_files([table], TABLES) != [table]:
-        raise DomainLMError(f"{table} is a folder: name one table.")
+    """Write the table again, tab-separated, with a `_lvl` column for each domain.
+
+    `settings` are those of `runner.Settings`. Returns the counts.
+    """
+    table, options = Path(table), Settings(**settings)
     if bool(timeline) != bool(patient_col) or bool(timeline) != bool(date_col):
         raise DomainLMError("--timeline, --patient-col and --date-col go together: give all three.")
-    output = Path(output or table.with_name(f"{table.stem}_output.csv"))
-    wanted = [(output, TABLE_OUTPUTS), (evidence, TABLE_OUTPUTS), (timeline, (".html", ".htm"))]
-    check_outputs([(Path(path), suffixes) for path, suffixes in wanted if path], [table], overwrite)
-
-    def rows() -> Iterator[Row]:
-        return read_table(table, [name for name in (text_col, patient_col, date_col) if name], encoding, separator)
-
-    course = Timeline(patient_col, date_col) if patient_col and date_col else None
-    names, count, formulas = _survey(table, rows(), text_col, course)
-    nlp = load_pipeline(pipeline)
-    head = next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, LevelRegressor)), None)
-    if head is None:
-        raise DomainLMError(f"The pipeline '{nlp.meta['name']}' gives no ICF levels: use nl_medical_pipeline.")
-    domains = sorted(head.labels)
-    added = [f"{domain}_lvl" for domain in domains]
-    if taken := [name for name in added if name in names]:
-        raise DomainLMError(f"{table} already has a column {taken[0]}: remove the levels of the earlier run.")
-    text_index = find_column(names, text_col, str(table))
-    others = [n for n in range(len(names)) if n != text_index]
-
-    # The evidence waits on disk, beside the output, until the levels are written.
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile("w+", dir=output.parent) as waiting:
-
-        def results() -> Iterator[list[object]]:
-            notes = ((_text(row, text_col), row) for row in rows())
-            docs = tqdm(nlp.pipe(notes, as_tuples=True), "Classifying", count, unit=" notes", delay=2, mininterval=2)
-            for number, (doc, row) in enumerate(docs, 1):
-                cells, levels = _cells(row, names), get_levels(doc)
-                for span in get_evidence(doc) if evidence else ():
-                    found = [span.label_, probability_of(span), level_of(span), span.start_char, span.end_char]
-                    print(json.dumps([*(cells[n] for n in others), number, *found, span.text]), file=waiting)
-                if course:
-                    course.add(row, doc)
-                yield [*cells, *map(levels.get, domains)]
-
-        write_table(output, [*names, *added], results(), separator="\t", verbatim=True)
-        if evidence:
-            waiting.seek(0)
-            own = [f"evidence_{name}" if name in names else name for name in _EVIDENCE]
-            write_table(Path(evidence), [*(names[n] for n in others), *own], map(json.loads, waiting), separator="\t")
-    if course and timeline:
-        course.write(Path(timeline), head.cfg["scales"], head.cfg["names"])
-    if formulas and output.suffix.lower() in (".csv", ".tsv"):
+    job = _Classify(table, options.text_col, Timeline(patient_col, date_col) if patient_col and date_col else None)
+    output = Path(output or _beside(table))
+    wanted = [(output, OUTPUTS), (evidence, TABLE_OUTPUTS), (timeline, _PAGES)]
+    job.outputs = [(Path(path), suffixes) for path, suffixes in wanted if path]
+    summary = run(job, pipeline, [table], options)
+    if job.formulas and output.suffix.lower() in DELIMITED:
         log.warning(
-            "%d cells start with =, +, - or @, as they did in the input. For Excel, use --output NAME.xlsx.", formulas
+            "%d cells start with =, +, - or @, as they did in the input. For Excel, use --output NAME.xlsx.",
+            job.formulas,
         )
-    return {"notes": count, "output": str(output), **({"left_off_timeline": len(course.left_out)} if course else {})}
+    return {"notes": summary.pop("records"), "output": str(output), **summary}
 
 
-def _survey(table: Path, rows: Iterator[Row], text_col: str, course: Timeline | None) -> tuple[list[str], int, int]:
-    """Read all rows first, so that a bad last one costs no night's work. Gives the columns, rows and formulas."""
-    names: list[str] = []
-    count = formulas = 0
-    for count, row in enumerate(rows, 1):
-        names += [name for name in row.names if name not in names]
-        formulas += sum(map(looks_like_formula, row.cells))
-        _text(row, text_col)
-        if course:
-            course.check(row, count)
-    if not count:
-        raise DomainLMError(f"{table} is empty of notes.")
-    if course:
-        course.report()
-    return names, count, formulas
+def _beside(table: Path) -> Path:
+    if table.is_dir():
+        return table.resolve().with_name(f"{table.resolve().name}_output.csv")
+    return table.with_name(f"{Path(table.stem).stem if table.suffix.lower() == '.gz' else table.stem}_output.csv")
 
 
-def _text(row: Row, text_col: str) -> str:
-    value = row.pick([text_col])[text_col]
-    text = value if isinstance(value, str) else cell_text(value)
-    if len(text) > 1_000_000:
-        raise DomainLMError(f"{row.place}: the note has more than 1,000,000 characters: split it.")
-    return text
+def _view(reading: Reading) -> dict[str, Any]:
+    spans = get_evidence(reading.doc)
+    found = [(s.label_, probability_of(s), level_of(s), s.start_char, s.end_char, s.text) for s in spans]
+    return {"levels": get_levels(reading.doc), "evidence": found}
 
 
-def _cells(row: Row, names: Sequence[str]) -> Sequence[object]:
-    """The lines of JSON Lines, and the sheets of a workbook, may each have other columns."""
-    return row.cells if row.names == names else list(map(dict(zip(row.names, row.cells, strict=True)).get, names))
+class _Classify(Job):
+    work = Work(_view)
+
+    def __init__(self, table: Path, text_col: str, course: Timeline | None) -> None:
+        self.table = table
+        self.text_col = text_col
+        self.course = course
+        self.other_cols = course.columns if course else ()
+        self.names: list[str] = []
+        self.formulas = 0
+
+    def _row(self, record: Document) -> Row:
+        """A note that is a file of its own has a row too."""
+        return record.row or Row(record.place, ["id", self.text_col], [record.id, record.text])
+
+    def check(self, number: int, record: Document) -> None:
+        row = self._row(record)
+        self.names += [name for name in row.names if name not in self.names]
+        self.formulas += sum(map(looks_like_formula, row.cells))
+        if self.course:
+            self.course.check(row, number)
+
+    def check_all(self, records: int) -> None:
+        if not records:
+            raise DomainLMError(f"{self.table} is empty of notes.")
+        if self.course and self.names:
+            self.course.report()
+
+    def check_pipeline(self, nlp: Language) -> None:
+        head = next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, LevelRegressor)), None)
+        if head is None:
+            raise DomainLMError(f"The pipeline '{nlp.meta['name']}' gives no ICF levels: use nl_medical_pipeline.")
+        self.scales, self.domain_names = head.cfg["scales"], head.cfg["names"]
+        self.columns = {f"{domain}_lvl": domain for domain in sorted(head.labels)}
+        if taken := [name for name in self.columns if name in self.names]:
+            raise DomainLMError(f"{self.table} already has a column {taken[0]}: remove the levels of the earlier run.")
+
+    def keep(self, record: Document) -> dict[str, Any]:
+        """The lines of JSON Lines, and the sheets of a workbook, may each have other columns."""
+        _, names, cells = self._row(record)
+        by_name = dict(zip(names, cells, strict=True))
+        return {"cells": cells if names == self.names else list(map(by_name.get, self.names))}
+
+    def summarize(self, entries: Iterable[Entry]) -> dict[str, Any]:
+        return {"left_off_timeline": len(self.course.left_out)} if self.course else {}
+
+    def write(self, path: Path, entries: Iterable[Entry]) -> None:
+        if path == self.outputs[0][0]:
+            domains = self.columns.values()
+            rows = Rereadable(lambda: ([*e["cells"], *map(e["result"]["levels"].get, domains)] for e in entries))
+            types = dict.fromkeys(self.columns, "f8")
+            write_table(path, [*self.names, *self.columns], rows, separator="\t", verbatim=True, types=types)
+        elif self.course and path.suffix.lower() in _PAGES:
+            for entry in entries:
+                self.course.add(Row("", self.names, entry["cells"]), **entry["result"])
+            self.course.write(path, self.scales, self.domain_names)
+        else:
+            others = [n for n, name in enumerate(self.names) if normal(name) != normal(self.text_col)]
+            own = [f"evidence_{name}" if name in self.names else name for name in ("row", *_EVIDENCE)]
+            found = Rereadable(lambda: _evidence(entries, others))
+            write_table(path, [*(self.names[n] for n in others), *own], found, separator="\t")
+
+
+def _evidence(entries: Iterable[Entry], columns: Sequence[int]) -> Iterator[list[object]]:
+    for entry in entries:
+        for found in entry["result"]["evidence"]:
+            yield [*(entry["cells"][n] for n in columns), entry["number"], *found]

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ..models.conventions import ENGLISH, Conventions
 from ..models.sentences import sentence_bounds
 
 _HEADING = re.compile(r"#{1,6} .*|(?:Chapter|Section|Part) [\dIVXLC]+\b.{0,80}", re.DOTALL)
-_LONGEST_STRETCH = 20_000  # characters
+_LONGEST_STRETCH = 20_000  # characters, unless one sentence is longer
+LONGEST_WHOLE = 100_000  # no more than this goes through a pipeline as one doc
 
 
 @dataclass
@@ -20,9 +22,19 @@ class Stretch:
     end: int
 
 
-def stretches(text: str) -> Iterator[Stretch]:
+def stretches(text: str, conventions: Conventions = ENGLISH) -> Iterator[Stretch]:
+    for stretch in _of_sentences(text, conventions):
+        start = stretch.start
+        while stretch.end - start > LONGEST_WHOLE:  # no prose, then: cut it after a space, if there is any
+            end = text.rfind(" ", start + LONGEST_WHOLE // 2, start + LONGEST_WHOLE) + 1 or start + LONGEST_WHOLE
+            yield replace(stretch, start=start, end=end)
+            start = end
+        yield replace(stretch, start=start)
+
+
+def _of_sentences(text: str, conventions: Conventions) -> Iterator[Stretch]:
     current = Stretch(1, "", 0, len(text))
-    for number, (start, end) in enumerate(sentence_bounds(text)):
+    for number, (start, end) in enumerate(sentence_bounds(text, conventions)):
         heading = _heading(text, start, end)
         if number and (heading or end - current.start > _LONGEST_STRETCH):
             yield Stretch(current.section, current.heading, current.start, start)

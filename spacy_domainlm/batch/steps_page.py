@@ -7,12 +7,13 @@ from typing import Any
 from spacy.tokens import Doc, Span
 
 from ..pipeline.frames import get_frames
-from ..pipeline.steps import get_steps
+from ..pipeline.steps import PARTS, Step, get_steps
 
 _MOST_STEPS = 5  # beside one row of text, so that a step stays near its sentence
 
 
-def paragraphs(doc: Doc, steps_before: int) -> list[dict[str, Any]]:
+def paragraphs(doc: Doc, offset: int, steps_before: int) -> list[dict[str, Any]]:
+    """As JSON. `offset` is where the doc starts in its record."""
     rows: list[dict[str, Any]] = []
     ended = True
     for sentence in doc.sents if len(doc) else ():
@@ -20,10 +21,15 @@ def paragraphs(doc: Doc, steps_before: int) -> list[dict[str, Any]]:
         if ended or len(rows[-1]["steps"]) >= _MOST_STEPS:
             rows.append({"sentences": [], "steps": []})
         numbers = {step.action.start: number for number, step in steps}
-        rows[-1]["sentences"].append({"id": sentence.start, "runs": _runs(sentence, numbers)})
-        rows[-1]["steps"] += [{"number": number, "step": step, "sentence": sentence.start} for number, step in steps]
+        rows[-1]["sentences"].append({"id": (name := offset + sentence.start_char), "runs": _runs(sentence, numbers)})
+        rows[-1]["steps"] += [{"number": number, "sentence": name, **_texts(step)} for number, step in steps]
         ended = sentence[-1].is_space and sentence[-1].text.count("\n") > 1
     return rows
+
+
+def _texts(step: Step) -> dict[str, str]:
+    spans = {name: getattr(step, name) for name in ("action", *PARTS)}
+    return {"status": step.status, **{name: span.text if span else "" for name, span in spans.items()}}
 
 
 def _runs(sentence: Span, numbers: dict[int, int]) -> list[dict[str, Any]]:

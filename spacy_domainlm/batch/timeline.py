@@ -9,14 +9,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from spacy.tokens import Doc
-
 from ..errors import DomainLMError
 from ..formats.columns import Row
 from ..formats.dates import parse_date
 from ..formats.documents import cell_text
 from ..formats.pages import write_page
-from ..pipeline.evidence import get_evidence, get_levels, level_of, probability_of
 
 MAX_NOTES = 20_000  # beyond these a browser labours
 _MOST_LOGGED = 10
@@ -31,7 +28,7 @@ class _Day:
 
 
 class Timeline:
-    """First `check` every row and `report`; then `add` every row with its doc, and `write`."""
+    """First `check` every row and `report`; then `add` every row with what was found in it, and `write`."""
 
     def __init__(self, patient_col: str, date_col: str) -> None:
         self.columns = [patient_col, date_col]
@@ -69,13 +66,13 @@ class Timeline:
         if len(self.left_out) > _MOST_LOGGED:
             log.warning("The page lists all %d such notes.", len(self.left_out))
 
-    def add(self, row: Row, doc: Doc) -> None:
+    def add(self, row: Row, levels: Mapping[str, float], evidence: Sequence[Sequence[Any]]) -> None:
         patient, written = self._read(row)
         if patient and (day := parse_date(written)):
-            for domain, level in get_levels(doc).items():
+            for domain, level in levels.items():
                 self.days[patient][domain][day].levels.append(level)
-            for span in get_evidence(doc):
-                self.days[patient][span.label_][day].sentences.append((span.text, level_of(span), probability_of(span)))
+            for domain, probability, own_level, _, _, sentence in evidence:
+                self.days[patient][domain][day].sentences.append((sentence, own_level, probability))
 
     def write(self, path: Path, scales: Mapping[str, Sequence[float]], names: Mapping[str, str]) -> None:
         patients = [self._patient(patient, scales) for patient in self.dates]

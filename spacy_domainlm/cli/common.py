@@ -17,6 +17,8 @@ app = typer.Typer(
 AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 TextCol = Annotated[str, typer.Option(help="The column or JSON field that holds the text.")]
 Encoding = Annotated[str | None, typer.Option(help="The files' encoding, if not UTF-8, UTF-16 or Windows-1252.")]
+Separator = Annotated[str | None, typer.Option(help="A table's separator, if its header does not show it.")]
+GpuId = Annotated[int, typer.Option(help="The GPU to use; -1 is the CPU.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
 Model = Annotated[str, typer.Argument(help="A Hugging Face model's name or folder.")]
 Pipeline = Annotated[str, typer.Argument(help="An installed pipeline's name, or a pipeline's folder.")]

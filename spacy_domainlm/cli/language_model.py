@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .common import AsJson, Encoding, Seed, TextCol, app, show
+from .common import AsJson, Encoding, Seed, Separator, TextCol, app, show
 
 
 @app.command()
@@ -30,6 +30,8 @@ def corpus(
     ] = None,
     keep_names: Annotated[Path | None, typer.Option(help="A text file of more eponyms that must survive.")] = None,
     seed: Seed = 0,
+    sep: Separator = None,
+    skip_rejects: Annotated[bool, typer.Option("--skip-rejects", help="List unreadable records, and go on.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Clean, deduplicate and split text."""
@@ -47,6 +49,8 @@ def corpus(
         mix_share=mix_share,
         pseudonymise=pseudonymise,
         keep_names=keep_names,
+        separator=sep,
+        skip_rejects=skip_rejects,
         seed=seed,
     )
     show(summary, as_json)

@@ -29,6 +29,20 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
 
 @app.command()
+def bundle(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    model: Annotated[list[str] | None, typer.Option(metavar="VAR=NAME", help="A workflow variable's model.")] = None,
+    extras: Annotated[str, typer.Option(help="The library's extras to include, with commas between.")] = "all",
+    as_json: AsJson = False,
+) -> None:
+    """Write a project with the wheels and the base models that it needs on a server with no internet."""
+    from ..project.bundle import write_bundle
+
+    models = {variable: name for variable, _, name in (pair.partition("=") for pair in model or ())}
+    show(write_bundle(folder, models, extras.replace(",", " ").split()), as_json)
+
+
+@app.command()
 def check_labels(inputs: Labels, entity_labels: EntityLabels = DEFAULT_LABELS, as_json: AsJson = False) -> None:
     """List every mistake in labelled files, or count what they hold."""
     from ..formats.labelled import count_labels, read_labelled

@@ -1,17 +1,51 @@
 """Find columns by name as people type them: case and surrounding space do not matter."""
 
+import datetime
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..errors import DomainLMError
 
 HEADER_WITHIN = 30  # rows; those above the header are taken for a title
+Record = TypeVar("Record")
 
 
 class MissingColumn(DomainLMError):
     column = ""
+
+
+class Reject(NamedTuple):
+    """A record that cannot be processed. The reason has none of its text."""
+
+    place: str
+    reason: str
+    id: object = None
+
+    @classmethod
+    def of(cls, place: str, error: Exception) -> "Reject":
+        return cls(place, str(error).removeprefix(f"{place}: ").replace(f"{place} ", "the file ", 1))
+
+
+def strictly(records: Iterable[Record | Reject]) -> Iterator[Record]:
+    for record in records:
+        if isinstance(record, Reject):
+            raise DomainLMError(f"{record.place}: {record.reason}")
+        yield record
+
+
+def plain_value(value: object) -> object:
+    """A cell as JSON can hold it. Dates, decimals and the like become text."""
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, dict):
+        return {key: plain_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain_value, value))
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return value if isinstance(value, str | int | float | None) else str(value)
 
 
 class Row(NamedTuple):
@@ -20,6 +54,9 @@ class Row(NamedTuple):
     place: str  # the file and the line
     names: Sequence[str]
     cells: Sequence[object]
+
+    def has(self, names: Sequence[str]) -> bool:
+        return is_header(self.names, names, self.place)
 
     def pick(self, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, object]:
         """The values under these names. An optional column that the table lacks is left out."""

@@ -4,16 +4,19 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
+from types import SimpleNamespace
 
 from ..errors import DomainLMError
-from .columns import HEADER_WITHIN, Row, is_header, no_header
+from .columns import HEADER_WITHIN, Reject, Row, is_header, no_header
 from .text import MAX_CHARACTERS, read_lines
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\uffff"  # for a single column, in which programs quote only their own separator
 
 
-def read_delimited(path: Path, required: Sequence[str], encoding: str | None, separator: str | None) -> Iterator[Row]:
+def read_delimited(
+    path: Path, required: Sequence[str], encoding: str | None, separator: str | None
+) -> Iterator[Row | Reject]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
     lines = read_lines(path, encoding)
     top = list(islice(lines, HEADER_WITHIN))
@@ -22,20 +25,25 @@ def read_delimited(path: Path, required: Sequence[str], encoding: str | None, se
     at, separator, header = _find_header(path, top, required, _separators(separator))
     spaced = separator + " " in top[at]
     reader = csv.reader(chain(top[at + 1 :], lines), delimiter=separator, strict=True, skipinitialspace=spaced)
-    number = at + 2
-    try:
-        for cells in reader:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise DomainLMError(
-                    f"{path}:{number}: {len(cells)} cells under {len(header)} columns; "
-                    f"a text that holds {separator!r} must be in double quotes."
-                )
-            quoted_empty = cells == [""] and len(header) == 1  # how programs write an empty note in a single column
-            if (any(cell.strip() for cell in cells) or quoted_empty) and cells != header:
-                yield Row(f"{path}:{number}", header, (cells + [""] * len(header))[: len(header)])
-            number = at + 2 + reader.line_num
-    except csv.Error as error:
-        raise DomainLMError(f"{path}:{number}: the row cannot be read ({error}); check its double quotes.") from None
+    while True:
+        before = reader.line_num
+        place = f"{path}:{at + 2 + before}"
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            reason = f"the row cannot be read ({error}); check its double quotes."
+            if reader.line_num > before + 1:  # there is no telling where the rows after it start
+                raise DomainLMError(f"{place}: {reason}") from None
+            yield Reject(place, reason)
+            continue
+        if cells is None:
+            return
+        quoted_empty = cells == [""] and len(header) == 1  # how programs write an empty note in a single column
+        if any(cell.strip() for cell in cells[len(header) :]):
+            reason = f"{len(cells)} cells under {len(header)} columns"
+            yield Reject(place, f"{reason}; a text that holds {separator!r} must be in double quotes.")
+        elif (any(cell.strip() for cell in cells) or quoted_empty) and cells != header:
+            yield Row(place, header, (cells + [""] * len(header))[: len(header)])
 
 
 def looks_like_formula(cell: object) -> bool:
@@ -44,7 +52,9 @@ def looks_like_formula(cell: object) -> bool:
 
 def write_delimited(path: Path, names: Sequence[str], rows: Iterable[Sequence[object]], separator: str) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        csv.writer(file, delimiter=separator, lineterminator="\n").writerows(chain([names], rows))
+        # The writer quotes only the line breaks that its own line ending has, so it is given both kinds.
+        lines = SimpleNamespace(write=lambda line: file.write(line.removesuffix("\r\n") + "\n"))
+        csv.writer(lines, delimiter=separator).writerows(chain([names], rows))
 
 
 def _separators(given: str | None) -> str:

@@ -6,33 +6,54 @@ from itertools import chain, islice, product
 from pathlib import Path
 
 from ..errors import DomainLMError
-from .columns import MissingColumn, Row
+from ..extras import MissingExtra
+from . import text
+from .columns import HEADER_WITHIN, MissingColumn, Reject, Row, strictly
 from .delimited import read_delimited
+from .docx import read_docx
 from .jsonl import read_jsonl
 from .labels import parse_labels
 from .markdown import markdown_to_text
-from .text import read_text
+from .parquet import read_parquet
+from .pdf import read_pdf
+from .text import codec_for, read_text
 from .xlsx import read_xlsx
 
-TABLES = {
+Paged = tuple[str, Sequence[int]]  # a text, and the offset at which each of its pages starts
+
+TABLES: dict[str, Callable[[Path, Sequence[str], str | None, str | None], Iterator[Row | Reject]]] = {
     ".jsonl": read_jsonl,
     ".ndjson": read_jsonl,
     ".csv": read_delimited,
     ".tsv": read_delimited,
     ".xlsx": read_xlsx,
+    ".parquet": read_parquet,
 }
-TEXTS: dict[str, Callable[[str, Path], Iterable[str]]] = {
-    ".txt": lambda content, _: [content],
-    ".md": lambda content, _: [markdown_to_text(content)],
-    ".markdown": lambda content, _: [markdown_to_text(content)],
-    ".labels": lambda content, path: [document.text for document in parse_labels(content, path, None)],
+TEXTS: dict[str, Callable[[Path, str | None], list[Paged]]] = {
+    ".txt": lambda path, encoding: [(read_text(path, encoding), ())],
+    ".md": lambda path, encoding: [(markdown_to_text(read_text(path, encoding)), ())],
+    ".markdown": lambda path, encoding: TEXTS[".md"](path, encoding),
+    ".labels": lambda path, encoding: [(d.text, ()) for d in parse_labels(read_text(path, encoding), path, None)],
+    ".docx": lambda path, _: [(read_docx(path), ())],
+    ".pdf": lambda path, _: [read_pdf(path)],
 }
+_GZIPPED = (".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".md", ".markdown")
 
 
 @dataclass(frozen=True)
 class Document:
-    id: object  # the record's own `id`, or else its file and position
+    id: object  # the record's own `id`, or else its place
     text: str
+    place: str = ""  # the file, and the line or the number in it
+    file: Path = Path()
+    pages: Sequence[int] = ()  # the offset at which each starts
+    row: Row | None = None
+
+
+def kind_of(path: Path) -> str:
+    """The ending that says a file's format: `.csv`, of `notes.CSV.gz` too."""
+    inner = Path(path.stem).suffix.lower()
+    return inner if path.suffix.lower() == ".gz" and inner in _GZIPPED else path.suffix.lower()
 
 
 def find_files(inputs: Iterable[Path], suffixes: Collection[str] = (*TEXTS, *TABLES)) -> list[Path]:
@@ -40,18 +61,22 @@ def find_files(inputs: Iterable[Path], suffixes: Collection[str] = (*TEXTS, *TAB
     files, kinds = [], ", ".join(suffixes)
     for path in map(Path, inputs):
         if path.is_dir():
-            inside = (p for p in sorted(path.rglob("*")) if p.suffix.lower() in suffixes and p.is_file())
-            found = [p for p in inside if not any(part.startswith((".", "~$")) for part in p.relative_to(path).parts)]
+            found = [file for file in visible_files(path) if kind_of(file) in suffixes]
             if not found:
                 raise DomainLMError(f"The folder {path} is empty of files that can be read ({kinds}).")
             files += found
         elif not path.exists():
             raise DomainLMError(f"There is no file or folder {path}.")
-        elif path.suffix.lower() not in suffixes:
+        elif kind_of(path) not in suffixes:
             raise DomainLMError(f"{path} is not a kind of file that can be read here ({kinds}).")
         else:
             files.append(path)
     return files
+
+
+def visible_files(folder: Path) -> list[Path]:
+    inside = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return [path for path in inside if not any(p.startswith((".", "~$")) for p in path.relative_to(folder).parts)]
 
 
 def read_table(
@@ -59,7 +84,7 @@ def read_table(
 ) -> Iterator[Row]:
     """The rows of a table, or of a folder of tables. The `required` names show which row is the header."""
     for file in find_files([path], TABLES):
-        yield from TABLES[file.suffix.lower()](file, required, encoding, separator)
+        yield from strictly(TABLES[kind_of(file)](file, required, encoding, separator))
 
 
 def read_rows(
@@ -90,14 +115,71 @@ def cell_text(value: object) -> str:
 
 
 def read_documents(inputs: Iterable[Path], text_col: str = "text", encoding: str | None = None) -> Iterator[Document]:
-    """A document for each text file, and for each row of a table."""
+    """A document for each text file, and for each row of a table. The first that cannot be read is an error."""
+    return strictly(read_records(inputs, text_col, encoding))
+
+
+def read_records(
+    inputs: Iterable[Path],
+    text_col: str = "text",
+    encoding: str | None = None,
+    separator: str | None = None,
+    other_cols: Sequence[str] = (),
+) -> Iterator[Document | Reject]:
+    """As `read_documents`, but a bad record is passed on. Only what spoils a whole table is an error."""
+    codec_for(encoding or "utf-8")
     for path in find_files(inputs):
-        if path.suffix.lower() in TEXTS:
-            for number, text in enumerate(TEXTS[path.suffix.lower()](read_text(path, encoding), path), 1):
-                yield Document(f"{path}:{number}", text)
-            continue
-        for place, row in read_rows(path, [text_col], ["id"], encoding):
-            value = row[text_col]
-            if not isinstance(value, str | None):
-                raise DomainLMError(f"{place}: {text_col!r} holds a {type(value).__name__}, not text.")
-            yield Document(row.get("id", place), value or "")
+        if kind_of(path) in TEXTS:
+            records = _text_records(path, encoding)
+        else:
+            required = [text_col, *other_cols]
+            records = _table_records(path, TABLES[kind_of(path)](path, required, encoding, separator), required)
+        for record in _without_leaks(records, path):
+            fits = isinstance(record, Reject) or len(record.text) <= text.MAX_CHARACTERS
+            yield record if fits else Reject(record.place, text.too_long())
+
+
+def _without_leaks(records: Iterator[Document | Reject], path: Path) -> Iterator[Document | Reject]:
+    try:
+        yield from records
+    except Exception as error:
+        raise _plain_error(error, path) from None
+
+
+def _plain_error(error: Exception, path: Path) -> DomainLMError:
+    """What a library says of a damaged file may quote its text."""
+    if isinstance(error, DomainLMError):
+        return error
+    return DomainLMError(f"{path} cannot be read ({getattr(error, 'strerror', None) or type(error).__name__}).")
+
+
+def _text_records(path: Path, encoding: str | None) -> Iterator[Document | Reject]:
+    try:
+        texts = TEXTS[kind_of(path)](path, encoding)
+    except MissingExtra:
+        raise
+    except Exception as error:
+        yield Reject.of(str(path), _plain_error(error, path))
+        return
+    for number, (content, pages) in enumerate(texts, 1):
+        yield Document(f"{path}:{number}", content, f"{path}:{number}", path, pages)
+
+
+def _table_records(path: Path, rows: Iterator[Row | Reject], required: Sequence[str]) -> Iterator[Document | Reject]:
+    top = list(islice(rows, HEADER_WITHIN))
+    readable = [row for row in top if isinstance(row, Row)]
+    if readable and not any(row.has(required) for row in readable):
+        readable[0].pick(required)  # the table lacks the column, and not just some records
+    for row in chain(top, rows):
+        yield row if isinstance(row, Reject) else _record(path, row, required)
+
+
+def _record(path: Path, row: Row, required: Sequence[str]) -> Document | Reject:
+    try:
+        values = row.pick(required, ["id"])
+    except MissingColumn as error:
+        return Reject(row.place, f"the record has no {error.column!r}.")
+    content = values[required[0]]
+    if not isinstance(content, str | None):
+        return Reject(row.place, f"{required[0]!r} holds a {type(content).__name__}, not text.", values.get("id"))
+    return Document(values.get("id", row.place), content or "", row.place, path, row=row)

@@ -5,27 +5,35 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import DomainLMError
 from ..files import replacing
-from .columns import Row
-from .text import read_lines
+from .columns import Reject, Row, strictly
+from .text import read_lines_that_fit, too_long
 
 
 def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        if line.strip():
+    """Each object, after the number of its line."""
+    return strictly(_parse(path, encoding))
+
+
+def read_jsonl(
+    path: Path, required: Sequence[str], encoding: str | None, separator: str | None
+) -> Iterator[Row | Reject]:
+    for item in _parse(path, encoding):
+        yield item if isinstance(item, Reject) else Row(f"{path}:{item[0]}", list(item[1]), list(item[1].values()))
+
+
+def _parse(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, Any]] | Reject]:
+    for number, line in enumerate(read_lines_that_fit(path, encoding), 1):
+        place = f"{path}:{number}"
+        if line is None:
+            yield Reject(place, too_long())
+        elif line.strip():
             try:
                 record = json.loads(line, strict=False)
-            except json.JSONDecodeError as error:
-                raise DomainLMError(f"{path}:{number}: not valid JSON ({error.msg}).") from None
-            if not isinstance(record, dict):
-                raise DomainLMError(f"{path}:{number}: a line must hold one JSON object.")
-            yield number, record
-
-
-def read_jsonl(path: Path, required: Sequence[str], encoding: str | None, separator: str | None) -> Iterator[Row]:
-    for number, record in read_objects(path, encoding):
-        yield Row(f"{path}:{number}", list(record), list(record.values()))
+            except (ValueError, RecursionError) as error:
+                yield Reject(place, f"not valid JSON ({getattr(error, 'msg', 'too large or too deep')}).")
+                continue
+            yield (number, record) if isinstance(record, dict) else Reject(place, "a line must hold one JSON object.")
 
 
 def write_jsonl(path: Path, records: Iterable[dict[str, Any]]) -> int:

@@ -1,6 +1,5 @@
 """Excel workbooks. Every visible sheet that has the wanted columns is read, and each cell as text."""
 
-import datetime
 import re
 import warnings
 import zipfile
@@ -11,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import DomainLMError
-from .columns import HEADER_WITHIN, Row, is_header, no_header
+from .archives import check_zip
+from .columns import HEADER_WITHIN, Row, is_header, no_header, plain_value
 
-MAX_EXPANSION = 200  # times the file's size; real workbooks stay under 30
-_ALWAYS_ALLOWED = 50 * 2**20
-_MAX_ROWS, _MAX_CELL = 1_048_576, 32_767  # Excel's own
+_MAX_ROWS, _MAX_NUMBER = 1_048_576, 10**15  # Excel's own
+# A cell holds 32,767 characters. A longer text is cut short of that, and never inside an escape such as _x000D_.
+_CELL = re.compile(r".{1,32767}\Z|.{32000}[^_]{0,6}_?(?:x[0-9A-F]{4}_)?", re.DOTALL)
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -41,39 +41,48 @@ def read_xlsx(path: Path, required: Sequence[str], encoding: str | None, separat
 
 
 def write_xlsx(path: Path, names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Text is stored as text, so none of it is taken for a formula or a number."""
+    """Text is stored as text, so none of it is taken for a formula or a number. Reads `rows` twice.
+
+    What an Excel cell cannot hold goes on in "name (2)" and so on, at the right; what a sheet cannot, on the next.
+    """
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
+    widths = [1] * len(names)
+    for row in rows:
+        widths = [max(width, len(_parts(cell))) for width, cell in zip(widths, row, strict=True)]
+    places = [(n, 0) for n in range(len(names))] + [(n, part) for n, w in enumerate(widths) for part in range(1, w)]
+    header = [f"{names[n]} ({part + 1})" if part else names[n] for n, part in places]
     workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet()
 
-    def stored(value: object) -> object:
-        if value is None or isinstance(value, int | float):
+    def stored(value: object, sheet: Any) -> object:
+        if not isinstance(value, str):
             return value
-        text = _NOT_IN_XML.sub(lambda character: f"_x{ord(character[0]):04X}_", str(value))
-        if len(text) > _MAX_CELL:
-            raise DomainLMError(f"A text has more than the {_MAX_CELL:,} characters of an Excel cell: write CSV.")
-        cell = WriteOnlyCell(sheet, text)
+        cell = WriteOnlyCell(sheet, value)
         cell.data_type = "s"
         return cell
 
-    with closing(sheet):
-        for number, row in enumerate(chain([names], rows)):
-            if number == _MAX_ROWS:
-                raise DomainLMError(f"There are more than the {_MAX_ROWS:,} rows of an Excel sheet: write CSV.")
-            sheet.append(list(map(stored, row)))
+    remaining = iter(rows)
+    for first in chain([list(islice(remaining, 1))], ([row] for row in remaining)):
+        with closing(workbook.create_sheet()) as sheet:
+            sheet.append([stored(_parts(name)[0], sheet) for name in header])
+            for row in chain(first, islice(remaining, _MAX_ROWS - 2)):
+                cells = list(map(_parts, row))
+                sheet.append([stored(cells[n][part], sheet) if part < len(cells[n]) else None for n, part in places])
     workbook.save(path)
+
+
+def _parts(value: object) -> list[object]:
+    if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < _MAX_NUMBER):
+        return [value]
+    return [*_CELL.findall(_NOT_IN_XML.sub(lambda character: f"_x{ord(character[0]):04X}_", str(value)))] or [""]
 
 
 def _open(path: Path) -> Any:
     from openpyxl import load_workbook  # slow to import, and most runs read no workbook
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size > max(_ALWAYS_ALLOWED, MAX_EXPANSION * path.stat().st_size):
-            raise DomainLMError(f"{path} unpacks to more than {MAX_EXPANSION} times its size: save it as CSV.")
+        check_zip(path)
         with warnings.catch_warnings(action="ignore"):  # they are about styles and extensions, which are not read
             return load_workbook(path, read_only=True, data_only=True)
     except (zipfile.BadZipFile, KeyError):
@@ -86,8 +95,6 @@ def _text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, str):
         return unescape(value).replace("\r\n", "\n")
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, int) and re.fullmatch("0+", cell.number_format):  # an identifier with leading zeros
         return str(value).zfill(len(cell.number_format))
-    return "" if value is None else str(value)
+    return "" if value is None else str(plain_value(value))

@@ -4,6 +4,7 @@ Tag 0 is O; label `n` has B at `2n + 1` and I at `2n + 2`.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy
 from numpy.typing import NDArray
@@ -46,6 +47,17 @@ def decode(scores: NDArray, outside: Iterable[int] = ()) -> list[tuple[int, int,
     """The best (start, end, label) spans, by Viterbi. The tokens in `outside` belong to none."""
     scores = scores.copy()
     scores[list(outside), 1:] = IMPOSSIBLE
+    tags = scores.argmax(1).tolist()
+    if any(tag and not tag % 2 and tag - before not in (0, 1) for before, tag in pairwise([0, *tags])):
+        tags = _best_valid_tags(scores)  # as a rule, each token's own best tag is valid already
+    spans: list[tuple[int, int, int]] = []
+    for i, tag in enumerate(tags):
+        if tag:
+            spans.append((i if tag % 2 else spans.pop()[0], i + 1, (tag - 1) // 2))
+    return spans
+
+
+def _best_valid_tags(scores: NDArray) -> list[int]:
     insides = numpy.arange(2, scores.shape[1], 2)
     best = numpy.full(scores.shape[1], IMPOSSIBLE)
     best[0] = 0.0
@@ -54,12 +66,7 @@ def decode(scores: NDArray, outside: Iterable[int] = ()) -> list[tuple[int, int,
         came_from[i] = best.argmax()
         came_from[i, insides] = insides - (best[insides - 1] >= best[insides])
         best = best[came_from[i]] + row
-    spans = []
-    tag, end = int(best.argmax()), len(scores)
-    for i in reversed(range(len(scores))):
-        if tag % 2:
-            spans.append((i, end, tag // 2))
-        if tag % 2 or not tag:
-            end = i
-        tag = int(came_from[i, tag])
-    return spans[::-1]
+    tags = [int(best.argmax())]
+    for earlier in came_from[:0:-1]:
+        tags.append(int(earlier[tags[-1]]))
+    return tags[::-1]

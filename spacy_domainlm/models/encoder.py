@@ -13,13 +13,19 @@ from spacy import registry
 from spacy.tokens import Doc, Span
 from spacy_transformers import FullTransformerBatch, TransformerData, TransformerModel
 from spacy_transformers.data_classes import HFObjects, WordpieceBatch
+from spacy_transformers.layers.hf_shim import HFShim
 from thinc.api import Model, get_torch_default_device, torch2xp, xp2torch
 from thinc.types import Ragged
+from transformers import AutoModel
+from transformers.initialization import no_init_weights
 from transformers.utils.generic import ModelOutput
 
 from ..errors import DomainLMError
 from .checkpoints import load_encoder, load_tokenizer
-from .runtime import has_fast_bf16, survive_forks
+from .int8 import MARK, is_int8, make_room
+from .packed import mean_of_top_layers
+from .products import fast_products
+from .runtime import has_fast_bf16, share_cores
 from .windows import Windower, batches_by_length
 
 Window = tuple[int, ...]
@@ -27,15 +33,16 @@ Window = tuple[int, ...]
 
 @registry.architectures("domainlm.SentenceEncoder.v1")
 def build_sentence_encoder(
-    name: str, layers: int = 10, batch_pieces: int = 1024, learn_rate_scale: float = 0.015
+    name: str, layers: int = 10, batch_pieces: int = 1024, learn_rate_scale: float = 0.015, share_repeats: bool = True
 ) -> Model:
     """A model for spacy-transformers' `transformer`. A piece's vector is the mean of the top `layers` layers.
 
     When it is fine-tuned, the encoder learns at `learn_rate_scale` times the optimizer's rate.
+    With `share_repeats`, a sentence that occurs twice in a batch is encoded once.
     """
     if layers < 1:
         raise DomainLMError(f"The encoder's `layers` is {layers}; it must be 1 or more.")
-    return SentenceEncoder(name, layers, batch_pieces, learn_rate_scale)
+    return SentenceEncoder(name, layers, batch_pieces, learn_rate_scale, share_repeats)
 
 
 def sentences_of(docs: Sequence[Doc]) -> list[list[Span]]:
@@ -54,6 +61,24 @@ def load_hf_objects(name: str) -> HFObjects:
     vocab_file = getattr(tokenizer, "vocab_file", None)
     contents = Path(vocab_file).read_bytes() if vocab_file and Path(vocab_file).is_file() else b""
     return HFObjects(tokenizer, encoder.to(get_torch_default_device()), contents)
+
+
+def encoder_shim(objects: HFObjects | None = None) -> HFShim:
+    """What saves and loads an encoder that is no component."""
+    return HFShim(objects or HFObjects(None, None, None), grad_scaler_config={}, model_cls=_Unfilled)
+
+
+class _Unfilled:
+    """Builds the model that stored weights are read into. Drawing random ones first would double the time to load."""
+
+    @staticmethod
+    def from_config(config: Any, **settings: Any) -> Any:
+        share_cores()
+        with no_init_weights():
+            encoder = AutoModel.from_config(config, trust_remote_code=False, **settings)
+        if hasattr(config, MARK):
+            make_room(encoder)
+        return encoder
 
 
 @dataclass
@@ -76,8 +101,11 @@ class SentenceEncoder(TransformerModel):
     A doc's `trf_data` has one row, with the pieces of all its windows and no padding.
     """
 
-    def __init__(self, name: str, layers: int, batch_pieces: int, learn_rate_scale: float) -> None:
+    def __init__(
+        self, name: str, layers: int, batch_pieces: int, learn_rate_scale: float, share_repeats: bool = True
+    ) -> None:
         super().__init__(name, sentences_of, {}, {}, False, {})
+        self.layers[0].shims[0].model_cls = _Unfilled  # type: ignore[attr-defined]
         self._func = _forward
         self.init = _init
         self.attrs["name"] = ""  # attrs are saved, and a folder's name may say whose machine it was
@@ -85,6 +113,7 @@ class SentenceEncoder(TransformerModel):
         self.top_layers = layers
         self.batch_pieces = batch_pieces
         self.learn_rate_scale = learn_rate_scale
+        self.share_repeats = share_repeats
         self.cache: FeatureCache | None = None
 
     def finish_update(self, optimizer: Any) -> None:
@@ -93,7 +122,7 @@ class SentenceEncoder(TransformerModel):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle what is saved: once a module has given its hidden states, it has hooks that cannot be pickled."""
-        settings = (self.source, self.top_layers, self.batch_pieces, self.learn_rate_scale)
+        settings = (self.source, self.top_layers, self.batch_pieces, self.learn_rate_scale, self.share_repeats)
         return SentenceEncoder, settings, self.to_bytes()
 
     def __setstate__(self, state: bytes) -> None:
@@ -102,26 +131,28 @@ class SentenceEncoder(TransformerModel):
     def copy(self) -> "SentenceEncoder":
         raise DomainLMError("The sentence encoder is shared, not copied: source 'transformer' along with the heads.")
 
-    def encode(self, windows: list[Window], windower: Windower, is_train: bool) -> list[torch.Tensor]:
-        """One matrix for each window. A window that occurs twice is encoded once."""
+    def encode(self, windows: list[Window], is_train: bool) -> list[torch.Tensor]:
+        """One matrix for each window."""
         module = self.transformer
+        if is_train and is_int8(module):
+            raise DomainLMError("An optimized encoder cannot learn: freeze it, or train the original pipeline.")
         cache = None if is_train else self.cache
         known = cache.features if cache else {}
         found = {window: known[window].to(module.device) for window in windows if window in known}
-        todo = [window for window in dict.fromkeys(windows) if window not in found]
+        todo = [window for window in (dict.fromkeys(windows) if self.share_repeats else windows) if window not in found]
         if todo:
-            survive_forks()
+            share_cores()
             module.train(is_train)
             rough = cache is not None and has_fast_bf16(module.device)  # dropout in the heads is far noisier
             with torch.set_grad_enabled(is_train), torch.autocast(module.device.type, torch.bfloat16, rough):
                 for batch in batches_by_length([len(window) for window in todo], self.batch_pieces):
                     rows = [todo[i] for i in batch]
-                    states = module(**windower.pad(rows, module.device), output_hidden_states=True).hidden_states
-                    mixed = torch.stack(states[1:][-self.top_layers :]).float().mean(0)
-                    for window, features in zip(rows, mixed, strict=True):
-                        found[window] = features[: len(window)]
+                    with fast_products():
+                        mixed = mean_of_top_layers(module, rows, self.top_layers)
+                    for window, features in zip(rows, mixed.split(list(map(len, rows))), strict=True):
+                        found[window] = features
                         if cache:
-                            cache.add(window, found[window])
+                            cache.add(window, features)
         return [found[window] for window in windows]
 
 
@@ -141,7 +172,7 @@ def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[F
     windower = Windower(model.tokenizer, model.transformer)
     spans = sentences_of(docs)
     layouts = [_lay_out(doc, sentences, windower) for doc, sentences in zip(docs, spans, strict=True)]
-    features = model.encode([window for windows, _ in layouts for window in windows], windower, is_train)
+    features = model.encode([window for windows, _ in layouts for window in windows], is_train)
     outputs, doc_data = [], []
     limits = pairwise(accumulate((len(windows) for windows, _ in layouts), initial=0))
     for doc, (windows, align), (start, end) in zip(docs, layouts, limits, strict=True):

@@ -15,7 +15,8 @@ from thinc.api import Model, PyTorchShim, get_torch_default_device, torch2xp, xp
 from ..errors import DomainLMError
 from .networks import Classifier, RoleLabeller, Tagger
 from .ngrams import NgramClassifier
-from .runtime import survive_forks
+from .products import fast_products
+from .runtime import share_cores
 
 
 @registry.architectures("domainlm.Classifier.v1")
@@ -118,8 +119,8 @@ def _forward(model: Model, inputs: tuple[Any, ...], is_train: bool) -> tuple[lis
     per_doc, backprop_tok2vec = tok2vec(docs, is_train)
     vectors = xp2torch(model.ops.xp.concatenate([array for array in per_doc if len(array)]))
     vectors.requires_grad_(is_train and not any(node.attrs.get("grad_factor") == 0 for node in tok2vec.walk()))
-    survive_forks()
-    with torch.set_grad_enabled(is_train):
+    share_cores()
+    with torch.set_grad_enabled(is_train), fast_products():
         outputs = network.train(is_train)(vectors, *arguments)
 
     def backprop(d_outputs: Sequence[Any]) -> None:

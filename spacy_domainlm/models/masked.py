@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,9 @@ from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAtte
 
 from ..errors import DomainLMError
 from .checkpoints import load_masked_lm, load_tokenizer
-from .runtime import survive_forks
+from .packed import Rows, last_layer_at
+from .products import fast_products
+from .runtime import share_cores
 from .windows import MASK, Pieces, Windower, batches_by_length
 
 
@@ -43,9 +46,9 @@ def head_of(model: Any) -> Any:
     return head
 
 
-def masked_logits(model: Any, inputs: dict[str, Tensor], rows: Tensor, columns: Tensor) -> Tensor:
-    """Logits at the given positions. No other position goes through the vocabulary projection."""
-    states = model.base_model(**inputs)[0][rows, columns]
+def masked_logits(model: Any, windows: Rows, wanted: Tensor) -> Tensor:
+    """Logits of the `wanted` pieces. No other goes through the last feed-forward or the vocabulary projection."""
+    states = last_layer_at(model.base_model, windows, wanted)
     return head_of(model)(inputs_embeds=states[None]).logits[0]
 
 
@@ -76,12 +79,13 @@ class MaskedScorer:
 
     def log_probs(self, windows: Sequence[Sequence[int]], rows: Sequence[int], columns: Sequence[int]) -> Tensor:
         """Distributions at some positions of one batch of wrapped windows."""
-        survive_forks()
+        share_cores()
         self.model.eval()  # a shared encoder may have been left in training mode
-        device = self.model.base_model.device
-        with torch.no_grad():
-            positions = (torch.tensor(index, device=device, dtype=torch.long) for index in (rows, columns))
-            return masked_logits(self.model, self.windower.pad(windows, device), *positions).log_softmax(-1).cpu()
+        starts = list(accumulate(map(len, windows), initial=0))
+        wanted = [starts[row] + column for row, column in zip(rows, columns, strict=True)]
+        with torch.no_grad(), fast_products():
+            indices = torch.tensor(wanted, device=self.model.base_model.device, dtype=torch.long)
+            return masked_logits(self.model, windows, indices).log_softmax(-1).cpu()
 
     def _answer(self, queries: Sequence[Query]) -> Iterator[tuple[int, Tensor]]:
         """Each query's index and distribution. The masked copies exist for one batch at a time."""

@@ -4,10 +4,11 @@ Each takes the token vectors of a batch as one matrix, and sequences as lists of
 A sequence's result does not depend on the others in its batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
@@ -150,13 +151,19 @@ class RoleLabeller(nn.Module):
         self.roles = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, n_outputs))
 
     def forward(
-        self, vectors: Tensor, sentences: Sequence[Sequence[int]], predicates: Sequence[Predicate]
+        self,
+        vectors: Tensor,
+        sentences: Sequence[Sequence[int]],
+        predicates: Sequence[Predicate] | Callable[[NDArray], Sequence[Predicate]],
     ) -> tuple[Tensor, ...]:
-        """Predicates refer to the rows of the sentences' concatenation."""
+        """Predicates refer to the rows of the sentences' concatenation. A function picks them from the verb scores."""
         tokens, lengths = _gather(vectors, sentences)
         states = self.sentence(self.reader(tokens), lengths)
+        verb_scores = self.verbs(states)
+        if callable(predicates):
+            predicates = predicates(verb_scores.cpu().numpy())
         if not predicates:
-            return (self.verbs(states),)
+            return (verb_scores,)
         device = vectors.device
         around, lengths = _gather(states, [p.context for p in predicates])
         rolesets = torch.tensor([p.roleset for p in predicates], device=device)
@@ -172,4 +179,4 @@ class RoleLabeller(nn.Module):
         distances = self.distance(distances.clamp(-self.REACH, self.REACH) + self.REACH)
         repeats = torch.tensor(lengths, device=device)
         roles = self.context(around + distances + verbs.repeat_interleave(repeats, 0), lengths)
-        return self.verbs(states), self.roles(roles + self.cue(verbs).repeat_interleave(repeats, 0))
+        return verb_scores, self.roles(roles + self.cue(verbs).repeat_interleave(repeats, 0))

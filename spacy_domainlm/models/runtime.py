@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import multiprocessing
 import os
 import platform
 
@@ -22,14 +23,20 @@ def has_fast_bf16(device: torch.device) -> bool:
 
 
 @functools.cache
-def survive_forks() -> None:
-    """Make forked children single-threaded: they hang in an OpenMP pool that the parent has used."""
+def share_cores() -> None:
+    """Give each of spaCy's `n_process` workers one thread, instead of all the cores.
+
+    A forked one has no choice, since it hangs in an OpenMP pool that its parent has used. A spawned one obeys
+    OMP_NUM_THREADS.
+    """
+    if multiprocessing.current_process().name != "MainProcess" and "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(1)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 def reuse_memory() -> None:
-    """For training: have glibc keep freed tensors, instead of paying page faults for them again at every step."""
+    """For whole jobs: have glibc keep freed tensors, instead of paying page faults for them again in every batch."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)

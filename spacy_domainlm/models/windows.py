@@ -102,11 +102,15 @@ class Windower:
         return [*self.prefix, *ids, *self.suffix]
 
     def pad(self, rows: Sequence[Sequence[int]], device: torch.device) -> dict[str, torch.Tensor]:
-        """The model's keyword arguments for a batch of wrapped windows."""
-        width, filler = max(map(len, rows)), self.tokenizer.pad_token_id or 0
-        ids = torch.tensor([[*row, *[filler] * (width - len(row))] for row in rows], device=device)
-        lengths = torch.tensor([len(row) for row in rows], device=device)
-        return {"input_ids": ids, "attention_mask": (torch.arange(width, device=device) < lengths[:, None]).long()}
+        return pad(rows, self.tokenizer.pad_token_id, device)
+
+
+def pad(rows: Sequence[Sequence[int]], filler: int | None, device: torch.device) -> dict[str, torch.Tensor]:
+    """A model's keyword arguments for a batch of wrapped windows."""
+    width = max(map(len, rows))
+    ids = torch.tensor([[*row, *[filler or 0] * (width - len(row))] for row in rows], device=device)
+    lengths = torch.tensor([len(row) for row in rows], device=device)
+    return {"input_ids": ids, "attention_mask": (torch.arange(width, device=device) < lengths[:, None]).long()}
 
 
 def batches_by_length(lengths: Sequence[int], budget: int, waste: float = 0.1) -> Iterator[list[int]]:

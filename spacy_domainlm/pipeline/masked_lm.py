@@ -1,5 +1,6 @@
 """The `masked_lm` component: it holds the model, and marks each doc as that model's to score."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,13 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
-from spacy_transformers.data_classes import HFObjects
 from spacy_transformers.layers.hf_shim import HFShim
 from transformers import AutoModelForMaskedLM
 
 from ..errors import DomainLMError
 from ..models.checkpoints import fingerprint, load_masked_lm, quiet
-from ..models.encoder import load_hf_objects
+from ..models.encoder import encoder_shim, load_hf_objects
+from ..models.int8 import quantize
 from ..models.masked import MaskedScorer, head_of
 from ..models.windows import MASK
 from . import masked_scores
@@ -53,7 +54,17 @@ class MaskedLM:
             "head": safetensors.torch.save({k: w.clone() for k, w in head.state_dict().items() if k not in tied}),
             "tied": tied,
         }
-        self._adopt(None if self.share else HFShim(load_hf_objects(self.model_name), grad_scaler_config={}))
+        self._adopt(None if self.share else encoder_shim(load_hf_objects(self.model_name)))
+
+    def follow_int8(self) -> None:
+        """Become a model of its own on the int8 encoder. A shared one must have been rounded by its component."""
+        _, encoder = self._encoder()
+        if self._own_encoder is not None:
+            quantize(encoder)
+        rounded = fingerprint(encoder)
+        whole = hashlib.sha256((self.fingerprint + rounded).encode()).hexdigest()[: len(rounded)]
+        self._state = {**self._state, "encoder_fingerprint": rounded, "fingerprint": whole}
+        self._adopt(self._own_encoder)
 
     def _adopt(self, own_encoder: HFShim | None) -> None:
         self._own_encoder = own_encoder
@@ -111,8 +122,7 @@ class MaskedLM:
         message: Any = srsly.msgpack_loads(bytes_data)
         self._state = message["state"]
         if self._state:
-            shim = HFShim(HFObjects(None, None, None), grad_scaler_config={})
-            self._adopt(shim.from_bytes(message["encoder"]) if message["encoder"] else None)
+            self._adopt(encoder_shim().from_bytes(message["encoder"]) if message["encoder"] else None)
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:

@@ -83,21 +83,26 @@ class SemanticRoleLabeller(Head):
         frames: list[list[Frame]] = [[] for _ in batch.docs]
         if not batch.sentences:
             return frames
-        (verb_scores,) = self.run(batch, [])
-        probabilities = expit(verb_scores[:, 0])
         senses = self.senses
-        found = []
-        for sentence in batch.sentences:
-            likely = probabilities[sentence.rows] >= self.cfg["threshold"]
-            chosen = likely if given is None else [i in given[sentence.doc_index] for i in sentence.tokens]
-            for position in numpy.flatnonzero(chosen).tolist():
-                verb = sentence.span.doc[sentence.tokens[position]]
-                if given is not None or any(map(str.isalpha, verb.text)):
-                    found.append((sentence, position, senses.choose(verb, verb_scores[sentence.first_row + position])))
+        found: list[tuple[Sentence, int, str]] = []
+        predicates: list[Predicate] = []
+
+        def pick(verb_scores: NDArray) -> list[Predicate]:
+            for sentence in batch.sentences:
+                scores = verb_scores[sentence.rows]
+                likely = expit(scores[:, 0]) >= self.cfg["threshold"]
+                chosen = likely if given is None else [i in given[sentence.doc_index] for i in sentence.tokens]
+                for position in numpy.flatnonzero(chosen).tolist():
+                    verb = sentence.span.doc[sentence.tokens[position]]
+                    if given is not None or any(map(str.isalpha, verb.text)):
+                        found.append((sentence, position, senses.choose(verb, scores[position])))
+                        predicates.append(senses.predicate(*found[-1]))
+            return predicates
+
+        outputs = self.run(batch, pick)
         if not found:
             return frames
-        predicates = [senses.predicate(*item) for item in found]
-        role_scores = _split(self.run(batch, predicates)[1], predicates)
+        probabilities, role_scores = expit(outputs[0][:, 0]), _split(outputs[1], predicates)
         for (sentence, position, roleset), predicate, scores in zip(found, predicates, role_scores, strict=True):
             shift = position - predicate.position
             arguments = tuple(

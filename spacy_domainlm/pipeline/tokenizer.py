@@ -45,6 +45,7 @@ def create_clinical_tokenizer() -> Callable[[Language], Tokenizer]:
             prefix_search=compile_prefix_regex(prefixes).search,
             suffix_search=compile_suffix_regex(suffixes).search,
             infix_finditer=compile_infix_regex(_INFIXES).finditer,
+            token_match=re.compile(r".{1000}").match,  # peeling the marks off a long run of them takes quadratic time
         )
 
     return create

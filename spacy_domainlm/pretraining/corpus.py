@@ -1,6 +1,7 @@
 """Build a corpus folder: `train.jsonl` and `heldout.jsonl`, with a sentence a line in each `text`."""
 
 import hashlib
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
@@ -12,7 +13,8 @@ from tqdm import tqdm
 
 from ..errors import DomainLMError
 from ..files import check_replaceable, read_json, replacing, write_json
-from ..formats.documents import find_files, read_documents
+from ..formats.columns import Reject, strictly
+from ..formats.documents import Document, find_files, read_documents, read_records
 from ..formats.jsonl import write_jsonl
 from ..formats.text import read_text
 from .cleaning import Section, sections
@@ -40,11 +42,14 @@ def build_corpus(
     pseudonymise: str | None = None,
     keep_names: Path | None = None,
     seed: int = 0,
+    separator: str | None = None,
+    skip_rejects: bool = False,
 ) -> dict[str, Any]:
     """Clean, deduplicate and split the text. Returns the counts, which `corpus.json` keeps too.
 
     `mix` is public prose, which joins the training side, repeated until it is about `mix_share` of it.
     `pseudonymise` names what finds people and places: a spaCy pipeline, a Hugging Face model, or "patterns".
+    A record that cannot be read is an error or, with `skip_rejects`, a line of `rejects.jsonl`.
     """
     corpus_dir = Path(corpus_dir)
     if not 0 <= heldout < 1:
@@ -63,7 +68,9 @@ def build_corpus(
     with replacing(corpus_dir) as folder:
         folder.mkdir()
         with closing(Store(folder / "store.db", seed)) as store:
-            texts = (document.text for document in read_documents(inputs, text_col, encoding))
+            records = read_records(inputs, text_col, encoding, separator)
+            readable = _set_aside(records, folder / "rejects.jsonl", counts) if skip_rejects else strictly(records)
+            texts = (document.text for document in readable)
             for unit in _units(tqdm(texts, "Preparing", unit=" documents", delay=2, mininterval=2), lang, counts):
                 unit = excluded.remove_from(unit)
                 if pseudonymiser:
@@ -92,6 +99,17 @@ def build_corpus(
             summary["pseudonymised"] = dict(pseudonymiser.counts)
         write_json(folder / SUMMARY, summary)
     return summary
+
+
+def _set_aside(records: Iterable[Document | Reject], path: Path, counts: Counter) -> Iterator[Document]:
+    counts["rejects"] = 0
+    with path.open("w", encoding="utf-8") as file:
+        for record in records:
+            if isinstance(record, Reject):
+                counts["rejects"] += 1
+                print(json.dumps(record._asdict()), file=file)
+            else:
+                yield record
 
 
 def _pseudonymiser(finder: str, keep_names: Path | None) -> Any:

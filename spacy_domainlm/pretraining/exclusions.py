@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..formats.documents import TABLES, cell_text, find_files, read_documents, read_rows
+from ..formats.documents import TABLES, cell_text, find_files, kind_of, read_documents, read_rows
 from ..models.windows import MASK
 from .cleaning import Section, sections
 from .store import digest
@@ -21,7 +21,7 @@ class Exclusions:
         self.digests: set[int] = set()
         self.answers: dict[str, set[str]] = defaultdict(set)  # by the probe's longest word, which as a rule is its term
         for file in find_files(paths):
-            if file.suffix.lower() not in TABLES:
+            if kind_of(file) not in TABLES:
                 texts = [document.text for document in read_documents([file])]
             else:
                 rows = read_rows(file, ["text"], ["answer"])

@@ -3,17 +3,22 @@
 import math
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 from tqdm import tqdm
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions as EncoderOutput
 
 from ..errors import DomainLMError
 from ..files import replacing
 from ..models.checkpoints import snapshot_folder
 from ..models.masking import IGNORED
+from ..models.packed import last_layer_at
+from ..models.products import fast_products
 from ..models.runtime import best_device, has_fast_bf16
 from .blocks import MaskedBlocks
 from .optimizer import build_optimizer
@@ -68,14 +73,10 @@ class MaskedTrainer(Trainer):
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
-        masked = inputs["labels"] != IGNORED
-
-        def keep_masked(module: Any, arguments: Any, output: Any) -> None:
-            output["last_hidden_state"] = output[0][masked][None]
-
-        with self.model.base_model.register_forward_hook(keep_masked):  # type: ignore[union-attr]
-            inputs = {**inputs, "labels": inputs["labels"][masked]}
-            loss: Any = super().compute_loss(model, inputs, False, num_items_in_batch)
+        labels = inputs["labels"][inputs["attention_mask"].bool()]
+        masked = (labels != IGNORED).nonzero()[:, 0]
+        with _only_at(self.model.base_model, masked), fast_products():  # type: ignore[union-attr]
+            loss: Any = super().compute_loss(model, {**inputs, "labels": labels[masked]}, False, num_items_in_batch)
         if self.anywhere(not torch.isfinite(loss)):
             raise self.diverged("loss")
         return loss
@@ -92,6 +93,22 @@ class MaskedTrainer(Trainer):
         last = last_checkpoint(Path(str(self.args.output_dir)))
         kept = f"The last good checkpoint is {last}" if last else "There was no checkpoint yet"
         return DomainLMError(f"Non-finite {what} after step {self.state.global_step}. {kept}; lower the learn_rate.")
+
+
+@contextmanager
+def _only_at(encoder: Any, wanted: torch.Tensor) -> Iterator[None]:
+    """Have the encoder skip the padding, and hand the model's head the `wanted` pieces alone."""
+
+    def forward(input_ids: torch.Tensor, attention_mask: torch.Tensor, **_: Any) -> Any:
+        del encoder.forward  # an encoder of another layout needs its own
+        rows = [ids[: sum(real)] for ids, real in zip(input_ids.tolist(), attention_mask.tolist(), strict=True)]
+        return EncoderOutput(last_hidden_state=last_layer_at(encoder, rows, wanted)[None])
+
+    encoder.forward = forward
+    try:
+        yield
+    finally:
+        vars(encoder).pop("forward", None)
 
 
 def _mean_loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: Any) -> torch.Tensor:

@@ -13,12 +13,12 @@ from spacy.cli.package import package as lay_out_package
 from spacy.language import Language
 from spacy.strings import StringStore
 
-from .. import __version__
 from ..errors import DomainLMError
 from ..evaluation.pipeline import SCORES, encoder_report
 from ..files import read_json
 from ..pipeline.loading import load_pipeline
-from .wheels import LIBRARY, build_library_wheel, build_pipeline_wheel, publish
+from .optimize import library_requirements
+from .wheels import build_library_wheel, build_pipeline_wheel, publish
 
 
 def check_name(name: str, version: str) -> None:
@@ -63,7 +63,7 @@ def package_pipeline(
         description=facts.get("description", ""),
         license=facts.get("license", ""),
         sources=[*facts.get("sources", []), *(read_json(sources) if sources else [])],
-        requirements=[f"{LIBRARY}>={__version__}"],
+        requirements=library_requirements(nlp),
         performance=scores["scores"] if scores else nlp.meta.get("performance", {}),
     )
     base = encoder if not report else None if report["recipe"]["strategy"] == "scratch" else report["recipe"]["base"]

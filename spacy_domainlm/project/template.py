@@ -5,12 +5,16 @@ from pathlib import Path
 
 from ..errors import DomainLMError
 
-_IGNORED = "/assets/downloads/\n/corpus/\n/training/\n/metrics/\n/packages/\n/project.lock\n"
+_IGNORED = "/assets/downloads/\n/bundle/\n/corpus/\n/training/\n/metrics/\n/packages/\n/project.lock\n"
+
+
+def template_folder() -> Path:
+    package = Path(__file__).parents[1]
+    return package / "template" if (package / "template").is_dir() else package.parent  # a wheel, or a checkout
 
 
 def copy_template(target: Path) -> None:
-    package = Path(__file__).parents[1]
-    root = package / "template" if (package / "template").is_dir() else package.parent  # a wheel, or a checkout
+    root = template_folder()
     target.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(root / "project.yml", target / "project.yml")
     for folder in ("assets", "configs"):

@@ -1,0 +1,94 @@
+"""Commands that run a pipeline over users' files."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .common import AsJson, Encoding, GpuId, Pipeline, Separator, TextCol, app, show
+
+HAS_REJECTS = 3  # the exit status of a run that finished without some of its records
+
+Input = Annotated[Path, typer.Argument(help="A table, a text, Word or PDF file, or a folder of them.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")]
+Workers = Annotated[int, typer.Option(help="Processes on this machine. Each loads the pipeline.")]
+SparkMaster = Annotated[str | None, typer.Option(metavar="URL", help="Run on Apache Spark.")]
+
+
+def _run(command: Callable[..., dict[str, Any]], options: dict[str, Any]) -> None:
+    """`options` are the command's own arguments, of which all three have these."""
+    from ..models.runtime import reuse_memory
+
+    reuse_memory()
+    shared = ("text_col", "encoding", "overwrite", "workers", "spark_master", "gpu_id")
+    summary = command(separator=options["sep"], **{name: options[name] for name in shared})
+    show(summary, options["as_json"])
+    if "rejects" in summary:
+        raise typer.Exit(HAS_REJECTS)
+
+
+@app.command()
+def annotate(
+    pipeline: Pipeline,
+    input: Input,
+    output: Annotated[Path, typer.Argument(help="A .jsonl, .csv, .tsv, .xlsx, .parquet or .spacy file.")],
+    text_col: TextCol = "text",
+    encoding: Encoding = None,
+    sep: Separator = None,
+    overwrite: Overwrite = False,
+    workers: Workers = 1,
+    spark_master: SparkMaster = None,
+    gpu_id: GpuId = -1,
+    as_json: AsJson = False,
+) -> None:
+    """Annotate files: one result for each record, in order. Run again, it resumes."""
+    from ..batch.annotate import annotate_files
+
+    _run(partial(annotate_files, pipeline, [input], output), locals())
+
+
+@app.command()
+def steps(
+    pipeline: Pipeline,
+    input: Input,
+    output: Annotated[Path, typer.Argument(help="A .jsonl, .csv, .tsv, .xlsx, .parquet, .spacy or .html file.")],
+    text_col: TextCol = "text",
+    encoding: Encoding = None,
+    sep: Separator = None,
+    overwrite: Overwrite = False,
+    workers: Workers = 1,
+    spark_master: SparkMaster = None,
+    gpu_id: GpuId = -1,
+    as_json: AsJson = False,
+) -> None:
+    """List the steps of each section, in the order of doing. Run again, it resumes."""
+    from ..batch.steps import write_steps
+
+    _run(partial(write_steps, pipeline, [input], output), locals())
+
+
+@app.command()
+def icf(
+    in_csv: Annotated[Path, typer.Option("--in_csv", "--in-csv", help="A table of notes, or a folder.")],
+    text_col: Annotated[str, typer.Option("--text_col", "--text-col", help="The column with the notes.")] = "text",
+    pipeline: Annotated[str, typer.Option(help="An installed pipeline, or a folder.")] = "nl_medical_pipeline",
+    output: Annotated[Path | None, typer.Option(help="Instead of NAME_output.csv beside the input.")] = None,
+    evidence: Annotated[Path | None, typer.Option(help="A table with a row for each sentence and domain.")] = None,
+    timeline: Annotated[Path | None, typer.Option(help="An HTML page of each patient's levels over time.")] = None,
+    patient_col: Annotated[str | None, typer.Option("--patient-col", "--patient_col", help="For --timeline.")] = None,
+    date_col: Annotated[str | None, typer.Option("--date-col", "--date_col", help="For --timeline.")] = None,
+    encoding: Encoding = None,
+    sep: Separator = None,
+    overwrite: Overwrite = False,
+    workers: Workers = 1,
+    spark_master: SparkMaster = None,
+    gpu_id: GpuId = -1,
+    as_json: AsJson = False,
+) -> None:
+    """Add ICF functioning levels to a table of Dutch notes, as aproof-icf-classifier does. Run again, it resumes."""
+    from ..batch.icf import classify_notes
+
+    own = {"evidence": evidence, "timeline": timeline, "patient_col": patient_col, "date_col": date_col}
+    _run(partial(classify_notes, in_csv, pipeline=pipeline, output=output, **own), locals())

@@ -1,0 +1,92 @@
+"""Write a pipeline's int8 variant, and measure how far it agrees with the original."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+
+from .. import __version__
+from ..errors import DomainLMError
+from ..evaluation.agreement import agreement, observe
+from ..extras import require
+from ..files import check_replaceable, replacing, write_json
+from ..formats.documents import read_documents
+from ..models.conventions import conventions_for
+from ..models.encoder import SentenceEncoder
+from ..models.int8 import quantize
+from ..models.sentences import split_sentences
+from ..pipeline.loading import load_pipeline
+from ..pipeline.masked_lm import MaskedLM
+from .template import template_folder
+from .wheels import LIBRARY
+
+REPORT = "optimization.json"
+_OPTIMIZED = "domainlm_int8"  # in the pipeline's meta
+_SAMPLE_SENTENCES = 200
+_STARTER = {"en": ("assets/surgical/labelled", "text"), "nl": ("assets/dutch/labelled", "sentence")}
+
+
+def library_requirements(nlp: Language) -> list[str]:
+    return [f"{LIBRARY}{'[onnx]' if nlp.meta.get(_OPTIMIZED) else ''}>={__version__}"]
+
+
+def optimize_pipeline(
+    pipeline: str | Path, output_dir: Path, *, sample: Path | None = None, text_col: str = "text"
+) -> dict[str, Any]:
+    """Returns the sizes, and the agreement on sentences of `sample` or of the starter data."""
+    output_dir = Path(output_dir)
+    for module in ("onnx", "onnxruntime"):
+        require(module, "onnx", "Optimizing a pipeline")
+    check_replaceable(output_dir, REPORT)
+    nlp = load_pipeline(pipeline)
+    if nlp.meta.get(_OPTIMIZED):
+        raise DomainLMError(f"'{pipeline}' is already optimized.")
+    models = (getattr(pipe, "model", None) for _, pipe in nlp.components)
+    encoders = [model.transformer for model in models if isinstance(model, SentenceEncoder)]
+    scorers = [pipe for _, pipe in nlp.components if isinstance(pipe, MaskedLM)]
+    if not encoders and not scorers:
+        raise DomainLMError(f"'{pipeline}' has no encoder of this library to optimize.")
+    sentences = _sample(nlp.lang or "", sample, text_col)
+    size, strings = _bytes_in(Path(str(nlp.path))), list(nlp.vocab.strings)
+    original = observe(nlp, sentences)
+
+    for encoder in encoders:
+        quantize(encoder)
+    for scorer in scorers:
+        scorer.follow_int8()
+    nlp.meta[_OPTIMIZED] = True
+    others = [name for name in nlp.meta.get("requirements", ()) if not name.replace("-", "_").startswith(LIBRARY)]
+    nlp.meta["requirements"] = [*library_requirements(nlp), *others]
+    with replacing(output_dir) as folder:
+        nlp.to_disk(folder)
+        type(nlp.vocab.strings)(strings).to_disk(folder / "vocab" / "strings.json")  # without the sample's words
+        del nlp, encoders, scorers
+        report = {
+            "megabytes": round(_bytes_in(folder) / 1e6, 1),
+            "share_of_size": round(_bytes_in(folder) / size, 3),
+            "sentences": len(sentences),
+            "agreement": agreement(original, observe(load_pipeline(folder), sentences)),
+        }
+        write_json(folder / REPORT, report)
+    return report
+
+
+def _sample(lang: str, sample: Path | None, text_col: str) -> list[str]:
+    """The first sentences of the user's sample, or some from all over the starter data."""
+    starter, column = _STARTER.get(lang, _STARTER["en"])
+
+    def sentences(path: Path, column: str) -> Iterator[str]:
+        return (s for d in read_documents([path], column) for s in split_sentences(d.text, conventions_for(lang)))
+
+    if sample:
+        if found := list(islice(sentences(sample, text_col), _SAMPLE_SENTENCES)):
+            return found
+        raise DomainLMError(f"The sample {sample} has no text.")
+    found = list(sentences(template_folder() / starter, column))
+    return found[:: max(1, len(found) // _SAMPLE_SENTENCES)][:_SAMPLE_SENTENCES]
+
+
+def _bytes_in(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

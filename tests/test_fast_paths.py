@@ -1,0 +1,86 @@
+"""The short cuts that make a CPU fast give what Transformers and torch give."""
+
+import multiprocessing
+
+import pytest
+import spacy
+import torch
+from helpers import SENTENCE, labels_of
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_domainlm.models import packed
+from spacy_domainlm.models.checkpoints import load_encoder
+from spacy_domainlm.models.products import fast_products
+
+WINDOWS = st.lists(st.lists(st.integers(0, 900), min_size=1, max_size=12), min_size=1, max_size=6)
+
+
+@pytest.mark.parametrize("kind", ["roberta", "bert", "xlm-roberta", "distilbert"])
+def test_packed_windows_give_what_each_gives_alone(tiny_model, kind):
+    encoder = load_encoder(tiny_model(kind))
+
+    @given(WINDOWS, st.integers(1, 3))
+    def check(windows, count):
+        with torch.no_grad():
+            alone = [encoder(torch.tensor([w]), output_hidden_states=True).hidden_states[1:] for w in windows]
+            layers = torch.cat([torch.cat(states) for states in alone], 1)
+            wanted = torch.arange(layers.shape[1]).flip(0)[::2]
+            mean = packed.mean_of_top_layers(encoder, windows, count)
+            torch.testing.assert_close(mean, layers[-count:].mean(0), atol=1e-4, rtol=0)
+            torch.testing.assert_close(
+                packed.last_layer_at(encoder, windows, wanted), layers[-1][wanted], atol=1e-4, rtol=0
+            )
+
+    check()
+
+
+def test_bfloat16_attention_is_near_float32(encoder):
+    model, windows = load_encoder(encoder), [[0, 5, 6, 7, 2], [0, 9, 2]]
+    exact = packed.mean_of_top_layers(model, windows, 2)
+    with torch.autocast("cpu", torch.bfloat16):
+        torch.testing.assert_close(packed.mean_of_top_layers(model, windows, 2), exact, atol=0.06, rtol=0)
+
+
+@pytest.mark.parametrize(("shape", "bias"), [((7, 300), True), ((2, 5, 300), True), ((1, 300), False)])
+def test_fast_products_give_the_same_values_and_gradients(shape, bias):
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(300, 260, bias), torch.randn(shape, requires_grad=True)
+    with fast_products():
+        fast = layer(inputs)
+    if type(fast.grad_fn).__name__ != "_LinearBackward":
+        pytest.skip("this torch has no oneDNN beside MKL")
+    results = [
+        (out, *torch.autograd.grad(out.sin().sum(), [inputs, *layer.parameters()])) for out in (fast, layer(inputs))
+    ]
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("share", "encoded"), [(True, 2), (False, 4)])
+def test_a_repeated_sentence_is_encoded_once(pipeline_dir, nlp, monkeypatch, share, encoded):
+    own = spacy.load(pipeline_dir, config={"components.transformer.model.share_repeats": share})
+    texts, seen = [SENTENCE, f"Stable. {SENTENCE}", "Stable."], []
+    expected = [labels_of(nlp(text)) for text in texts]
+    monkeypatch.setattr(
+        "spacy_domainlm.models.encoder.mean_of_top_layers",
+        lambda module, rows, count: seen.extend(rows) or packed.mean_of_top_layers(module, rows, count),
+    )
+    assert list(map(labels_of, own.pipe(texts))) == expected and len(seen) == encoded
+
+
+def _report_threads(nlp, queue):
+    nlp(SENTENCE)
+    queue.put(torch.get_num_threads())
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_worker_process_takes_one_core(nlp, monkeypatch, method):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    context, before = multiprocessing.get_context(method), torch.get_num_threads()
+    queue = context.Queue()
+    torch.set_num_threads(2)
+    try:
+        context.Process(target=_report_threads, args=(nlp, queue), daemon=True).start()
+        assert queue.get(timeout=120) == 1
+    finally:
+        torch.set_num_threads(before)
