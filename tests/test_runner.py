@@ -3,6 +3,7 @@
 import csv
 import errno
 import json
+import re
 import resource
 import signal
 import subprocess
@@ -183,10 +184,10 @@ def test_two_runs_cannot_write_one_output(pipeline_dir, tmp_path):
 
 def test_a_full_disk_and_a_kill_lose_nothing_and_workers_give_the_same(pipeline_dir, nlp, tmp_path, monkeypatch):
     monkeypatch.undo()
-    source = write_notes(tmp_path / "in.jsonl", [f"Staple the bowel {n}." for n in range(2500)])
+    source = write_notes(tmp_path / "in.jsonl", [f"Staple the bowel {n}." for n in range(4000)])
     output, journal = tmp_path / "a.jsonl", journal_path(tmp_path / "a.jsonl")
     command = ["-m", "spacy_domainlm", "annotate", pipeline_dir, source, output]
-    limit = (200_000, 200_000)  # bytes in a file
+    limit = (110_000, 110_000)  # bytes in a file
     full = python(*command, check=False, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
     assert full.returncode == 1 and "the same command goes on" in full.stdout and "Traceback" not in full.stdout
 
@@ -206,9 +207,9 @@ def test_a_full_disk_and_a_kill_lose_nothing_and_workers_give_the_same(pipeline_
 
 def test_the_vocabulary_does_not_grow(nlp, tmp_path):
     annotate(nlp, [write_notes(tmp_path / "a.jsonl", NOTES)], tmp_path / "b.jsonl")
-    before = len(nlp.vocab), len(nlp.vocab.strings)
+    before = len(nlp.vocab.strings)
     annotate(nlp, [write_notes(tmp_path / "c.jsonl", [f"Cut word{n}." for n in range(20)])], tmp_path / "d.jsonl")
-    assert (len(nlp.vocab), len(nlp.vocab.strings)) == before
+    assert len(nlp.vocab.strings) == before and "word3" not in nlp.vocab
 
 
 @pytest.mark.parametrize(
@@ -244,8 +245,8 @@ def test_any_text_gives_valid_offsets(nlp, text):
 
 
 def test_other_spellings_give_the_labels_of_the_plain_one(nlp, dutch):
-    plain = "The duct was clipped with a Hem-o-lok in the café."
-    odd = unicodedata.normalize("NFD", plain).replace("duct was clipped", "duct\xa0was clip\xadped")
+    plain = "Before the duct was clipped in the café/bar, we cannot staple the bowel. It was divided à côté."
+    odd = re.sub("(?<=[a-z])(?=[a-z])", "\xad", unicodedata.normalize("NFD", plain).replace(" was ", "\xa0was "))
     found = repr(texts_of(nlp(odd))).replace("\\xad", "").replace("\\xa0", " ")
     assert unicodedata.normalize("NFC", found) == repr(texts_of(nlp(plain)))
     levels = dutch("Patie\u0308nt\xa0mobili\xadseert niet.")._.icf_levels

@@ -62,7 +62,9 @@ def _annotate(source: Source, column: int, name: str, batches: Iterator[Any]) ->
 def on_spark(work: Work, source: Source, chunks: Chunks, master: str) -> Outcomes:
     """The driver reads and writes the files, so the executors need only the pipeline."""
     sql = require("pyspark.sql", "spark", "--spark-master")
-    failures = (require("py4j.protocol", "spark", "--spark-master").Py4JError, sql.utils.PySparkException)
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
+
     borrowed, remaining = sql.SparkSession.getActiveSession(), iter(chunks)
     session = None
     try:
@@ -70,7 +72,7 @@ def on_spark(work: Work, source: Source, chunks: Chunks, master: str) -> Outcome
         context = session.sparkContext
         while batch := list(islice(remaining, _CHUNKS_A_CORE * context.defaultParallelism)):
             yield from context.parallelize(batch, len(batch)).map(partial(_work, work, source)).collect()
-    except failures as error:
+    except (Py4JError, PySparkException) as error:
         cause = next((line for line in reversed(str(error).splitlines()) if "Error: " in line), type(error).__name__)
         raise DomainLMError(f"Spark failed ({cause.strip()}). The same command goes on from here.") from None
     finally:

@@ -90,5 +90,5 @@ def icf(
     """Add ICF functioning levels to a table of Dutch notes, as aproof-icf-classifier does. Run again, it resumes."""
     from ..batch.icf import classify_notes
 
-    own = {"evidence": evidence, "timeline": timeline, "patient_col": patient_col, "date_col": date_col}
+    own: Any = {"evidence": evidence, "timeline": timeline, "patient_col": patient_col, "date_col": date_col}
     _run(partial(classify_notes, in_csv, pipeline=pipeline, output=output, **own), locals())

@@ -68,7 +68,7 @@ class _Graph:
         codes, scales = round_to_int8(padded.unflatten(1, (-1, BLOCK)))
         stored = [self.weights((codes.short() + 128).byte()), self.weights(scales[..., 0])]
         stored += ["", "", self.weights(layer.bias)] if bias else []
-        sizes = {"K": layer.in_features, "N": layer.out_features, "bits": 8, "block_size": BLOCK}
+        sizes: Any = {"K": layer.in_features, "N": layer.out_features, "bits": 8, "block_size": BLOCK}
         return self.op("MatMulNBits", inputs, *stored, domain=_DOMAIN, accuracy_level=_INT8_ARITHMETIC, **sizes)
 
     def residual(self, inputs: str, skipped: str, block: Any, name: str | None = None) -> str:

@@ -25,7 +25,7 @@ def sentence_bounds(text: str, conventions: Conventions = ENGLISH) -> list[tuple
     chunks = list(_chunks(text))
     if not chunks:
         return []
-    words = [text[start:end] for start, end in chunks]
+    words = [plain(text[start:end]) or text[start:end] for start, end in chunks]
     breaks = [1] + [len(_LINE_BREAK.findall(text, end, start)) for (_, end), (start, _) in pairwise(chunks)]
     full = _full_lines(words, chunks, breaks, conventions.telegraphic)
     bounds, first = [], 0

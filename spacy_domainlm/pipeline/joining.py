@@ -21,7 +21,7 @@ def join_docs(nlp: Language, docs: Sequence[Doc]) -> Doc:
         steps.set_steps(doc, [replace(step, order=count + step.order) for step in own])
         count += len(own)
     with warnings.catch_warnings(action="ignore"):  # of the docs' own user data, which is copied below
-        joined = Doc.from_docs(list(docs), ensure_whitespace=False, exclude=["tensor"])
+        joined = Doc.from_docs(list(docs), ensure_whitespace=False, exclude=["tensor"])  # type: ignore[call-arg]
     joined.user_data.update({key: value for key, value in docs[0].user_data.items() if key[2:] == (None, None)})
     for key, group in joined.spans.items():
         parts = [doc.spans[key].attrs for doc in docs if key in doc.spans]

@@ -15,6 +15,7 @@ from thinc.api import Model
 from ..files import read_json
 from ..models import bio
 from ..models.networks import Predicate
+from ..models.sentences import plain
 from ..models.verbs import GENERIC_SENSE, VerbLexicon, count_forms, lemma_of
 from . import srl_scorer  # noqa: F401
 from .frames import KEY, Frame, get_frames, set_frames
@@ -163,7 +164,7 @@ class _Senses:
         self.column = {roleset: n for n, roleset in enumerate(cfg["rolesets"], 1)}
 
     def candidates(self, verb: Token) -> list[str]:
-        return self.lexicon.candidates(verb.text, [token.lower_ for token in verb.doc[verb.i + 1 : verb.i + 7]])
+        return self.lexicon.candidates(verb.text, [plain(token.lower_) for token in verb.doc[verb.i + 1 : verb.i + 7]])
 
     def columns(self, verb: Token) -> list[int]:
         return [self.column[roleset] for roleset in self.candidates(verb) if roleset in self.column]

@@ -8,8 +8,10 @@ from spacy import registry
 from spacy.lang.char_classes import ALPHA, ALPHA_LOWER, ALPHA_UPPER, LIST_ELLIPSES, LIST_ICONS
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
+from spacy.tokens import Doc
 from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex
 
+from ..models.sentences import plain
 from ..models.windows import MASK
 
 _INFIXES = [
@@ -24,6 +26,21 @@ _INFIXES = [
     r"--+|[—;()\[\]=]",
 ]
 _ABBREVIATIONS = "b.i.d. t.i.d. q.i.d. q.d. q.h.s. p.o. p.r.n. n.p.o. i.v. i.m. s.c. Drs. Fig. approx.".split()
+_MARKS = r"\u0300-\u036f\xad\u200b\u2060\ufeff"
+_MARKED = re.compile(rf"[^\s{_MARKS}][{_MARKS}]+")
+
+
+class PlainSpellingTokenizer(Tokenizer):
+    """Splits a text with decomposed accents or soft hyphens where it splits the plain spelling."""
+
+    def __call__(self, text: str) -> Doc:
+        if text.isascii() or not _MARKED.search(text):
+            return super().__call__(text)
+        marks = {i for match in _MARKED.finditer(text) for i in range(match.start() + 1, match.end())}
+        starts = [i for i in range(len(text) + 1) if i not in marks]
+        tokens = super().__call__(_MARKED.sub(lambda match: plain(match[0])[0], text))
+        words = [text[starts[token.idx] : starts[token.idx + len(token)]] for token in tokens]
+        return Doc(self.vocab, words, [bool(token.whitespace_) for token in tokens])
 
 
 @registry.tokenizers("domainlm.ClinicalTokenizer.v1")
@@ -39,7 +56,7 @@ def create_clinical_tokenizer() -> Callable[[Language], Tokenizer]:
         rules |= {text: [{"ORTH": text}] for text in (MASK, *_ABBREVIATIONS)}
         prefixes = [re.escape(MASK), *(defaults.prefixes or ())]
         suffixes = [re.escape(MASK), *(defaults.suffixes or ())]
-        return Tokenizer(
+        return PlainSpellingTokenizer(
             nlp.vocab,
             rules=rules,
             prefix_search=compile_prefix_regex(prefixes).search,

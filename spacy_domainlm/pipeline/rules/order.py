@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from spacy.tokens import Span
 
 from ..frames import Frame
-from .parts import contains, lead_of, words
+from .parts import contains, lead_of, lower, words
 
 Sentences = Sequence[tuple[Span, Sequence[Frame]]]
 
@@ -102,7 +102,7 @@ def _marker(frame: Frame, frames: Sequence[Frame], sentence: Span) -> str | None
     lead = lead_of(frame, frames, sentence)
     own = [a for a in frame.arguments if a.label_.startswith("ARGM") and len(a) > 1]
     # Leave out the verb's own modifiers: in "before closure it was washed", the washing is the main clause.
-    text = " ".join(token.lower_ for token in lead if not any(a.start <= token.i < a.end for a in own))
+    text = " ".join(lower(token) for token in lead if not any(a.start <= token.i < a.end for a in own))
     if _LOOKS_BACK.search(words(lead)) and frame is not frames[0]:
         return "earlier"
     if found := list(_MARKER.finditer(text.rpartition(",")[2])):

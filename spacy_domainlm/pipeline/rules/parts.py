@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from spacy.tokens import Span
+from spacy.tokens import Span, Token
 
 from ...models.sentences import plain
 from ..frames import Frame
@@ -17,6 +17,10 @@ _PLACE = re.compile(
     r"|within|inside|between|against|near|from|off|out of|per)\b"
 )
 _NOT_A_PLACE = re.compile(r"\b(position|place|supine|prone|trendelenburg|fashion|mmhg|pieces|half|suction|pathology)$")
+
+
+def lower(token: Token) -> str:
+    return plain(token.lower_)
 
 
 def words(span: Span) -> str:
@@ -39,7 +43,7 @@ def only_introduces(frame: Frame, frames: Sequence[Frame]) -> bool:
     target = target_of(frame)
     if target is not None and frame.roleset.startswith("do.") and words(target) in ("this", "that", "so"):
         return True
-    if target is None or target[0].lower_ != "to":
+    if target is None or lower(target[0]) != "to":
         return False
     return any(contains(target, other.predicate) for other in frames)
 

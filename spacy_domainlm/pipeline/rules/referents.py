@@ -10,7 +10,7 @@ from ...models.conventions import word_set
 from ...models.verbs import lemma_of
 from ..frames import Frame
 from .order import Sentences
-from .parts import contains, governor, target_of, words
+from .parts import contains, governor, lower, target_of, words
 
 _PLURAL = {"it": False, "this": False, "that": False, "they": True, "them": True, "these": True, "those": True}
 _PLURAL |= {"both": True, "each": True}
@@ -91,11 +91,11 @@ def referent_of(frame: Frame, context: Sentences, tool_label: str) -> Span | Non
 def _core(phrase: Span) -> Span:
     """The phrase up to its head: "two sponges", of "two sponges soaked in saline"."""
     for token in phrase[1:]:
-        after_noun = token.nbor(-1).lower_ not in _DETERMINERS and not token.nbor(-1).lower_.endswith("ly")
+        after_noun = lower(token.nbor(-1)) not in _DETERMINERS and not lower(token.nbor(-1)).endswith("ly")
         goes_on = token.i + 1 < phrase.end
-        participle = goes_on and after_noun and token.lower_.endswith(("ed", "ing")) and not token.ent_type
-        clause = participle and (token.nbor().lower_ in _AFTER_HEAD | _DETERMINERS or token.lower_ == "containing")
-        if clause or token.lower_ in _AFTER_HEAD or (token.text == "," and goes_on and token.nbor().lower_ == "which"):
+        participle = goes_on and after_noun and lower(token).endswith(("ed", "ing")) and not token.ent_type
+        clause = participle and (lower(token.nbor()) in _AFTER_HEAD | _DETERMINERS or lower(token) == "containing")
+        if clause or lower(token) in _AFTER_HEAD or (token.text == "," and goes_on and lower(token.nbor()) == "which"):
             return phrase.doc[phrase.start : token.i]
     return phrase
 
@@ -117,7 +117,9 @@ def _is_drug(phrase: Span) -> bool:
 
 def _mentions(text: Span) -> list[Span]:
     """The entities of a stretch, and the other words that look like plural nouns."""
-    nouns = [t for t in text if t.is_alpha and not t.ent_type and t.lower_ not in _NO_NOUN and _is_plural(t.lower_)]
+    nouns = [
+        t for t in text if lower(t).isalpha() and not t.ent_type and lower(t) not in _NO_NOUN and _is_plural(lower(t))
+    ]
     return sorted([*text.ents, *(text.doc[t.i : t.i + 1] for t in nouns)], key=lambda span: span.start)
 
 
@@ -125,19 +127,19 @@ def _clauses(text: Span) -> Iterator[Span]:
     """Cut after a comma or a semicolon, once the stretch has a verb."""
     cuts = [text.start]
     for token in text:
-        if (token.text in (",", ";") or token.lower_ == "that") and _verb(text.doc[cuts[-1] : token.i]):
+        if (token.text in (",", ";") or lower(token) == "that") and _verb(text.doc[cuts[-1] : token.i]):
             cuts.append(token.i + 1)
     return (text.doc[start:end] for start, end in pairwise([*cuts, text.end]))
 
 
 def _verb(clause: Span) -> Token | None:
     """The first word that looks like a finite verb: a known one, or else a form in -ed that follows a noun."""
-    past = (t for t in clause[1:] if t.lower_.endswith("ed") and t.nbor(-1).lower_ not in _DETERMINERS)
-    known = next((token for token in clause if token.lower_ in _VERBS), None)
+    past = (t for t in clause[1:] if lower(t).endswith("ed") and lower(t.nbor(-1)) not in _DETERMINERS)
+    known = next((token for token in clause if lower(token) in _VERBS), None)
     takes_object = (
         t
         for t in clause[2:-1]
-        if t.nbor().lower_ in ("a", "an", "the") and t.lower_ not in _PHRASE_END | _DETERMINERS | _OPENERS
+        if lower(t.nbor()) in ("a", "an", "the") and lower(t) not in _PHRASE_END | _DETERMINERS | _OPENERS
     )
     return known or next(past, None) or next(takes_object, None)
 
@@ -147,18 +149,18 @@ def _prominent(clause: Span) -> Iterator[Span]:
     if not (verb := _verb(clause)):
         return
     doc = clause.doc
-    start = next((t.i for t in clause if not t.is_punct and not t.is_space and t.lower_ not in _OPENERS), verb.i)
+    start = next((t.i for t in clause if not t.is_punct and not t.is_space and lower(t) not in _OPENERS), verb.i)
     subject = doc[start : max(start, verb.i)]
     impersonal = words(subject) in ("we", "i")
     for token in doc[verb.i : clause.end]:
         existential = token == verb and words(subject).endswith("there")
-        turns_to = token.lower_ == "to" and token.nbor(-1).lower_ in ("turned", "directed")
+        turns_to = lower(token) == "to" and lower(token.nbor(-1)) in ("turned", "directed")
         if (
             existential
             or turns_to
-            or _PRESENTS.fullmatch(token.lower_)
-            or (impersonal and _FINDS.fullmatch(token.lower_))
+            or _PRESENTS.fullmatch(lower(token))
+            or (impersonal and _FINDS.fullmatch(lower(token)))
         ):
-            end = next((t.i for t in doc[token.i + 2 : clause.end] if t.lower_ in _PHRASE_END), clause.end)
+            end = next((t.i for t in doc[token.i + 2 : clause.end] if lower(t) in _PHRASE_END), clause.end)
             yield doc[token.i + 1 : end]
     yield subject

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from spacy.tokens import Span
 
 from ..frames import Frame
-from .parts import governor, lead_of, target_of, words
+from .parts import governor, lead_of, lower, target_of, words
 
 _NEGATORS = re.compile(r"\b(not|never|no|nor|neither|without|avoid\w*|rather|instead|cannot)\b|n['’]t")
 _REFUSAL = re.compile(
@@ -79,7 +79,7 @@ def _is_negated(frame: Frame, frames: Sequence[Frame], sentence: Span) -> bool:
     if any(_NEGATORS.search(words(argument)) for argument in frame.find("ARGM-NEG")):
         return True
     before = (a for a in frame.find("ARG1", "ARG2") if a.end <= frame.predicate.start or a == target_of(frame))
-    if any(argument[0].lower_ in _NOTHING for argument in before):
+    if any(lower(argument[0]) in _NOTHING for argument in before):
         return True
     # "not clipped or divided"
     earlier = [other for other in frames if other.predicate.end <= frame.predicate.start][-8:]

@@ -1,0 +1,135 @@
+"""What speed.py times. Each function loads a model, and gives a function that does the work once.
+
+That one returns its result, for the checks of equality, and its own time if only a part of it counts.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+import spacy
+import torch
+import transformers
+
+from spacy_domainlm.models.checkpoints import load_encoder, load_masked_lm, load_tokenizer, quiet
+from spacy_domainlm.models.masking import Masker, pack
+from spacy_domainlm.models.runtime import reuse_memory
+from spacy_domainlm.models.sentences import split_sentences
+from spacy_domainlm.models.windows import Windower
+from spacy_domainlm.pretraining.blocks import MaskedBlocks
+from spacy_domainlm.pretraining.recipe import Recipe
+from spacy_domainlm.pretraining.trainer import MaskedTrainer, training_arguments
+
+STEPS = 3  # that are timed, after one that is not
+
+
+def stock_transformer(model: str, texts: list[str]):
+    nlp = spacy.blank("en")
+    with quiet():
+        nlp.add_pipe("transformer", config={"model": {"name": model}})
+        nlp.initialize()
+    return lambda: (sum(1 for _ in nlp.pipe(texts)), None)
+
+
+def pipeline(folder: str, texts: list[str], share_repeats: bool = True):
+    nlp = spacy.load(folder, config={"components.transformer.model.share_repeats": share_repeats})
+    return lambda: (sum(1 for _ in nlp.pipe(texts)), None)
+
+
+def minicons(model: str, sentences: list[str]):
+    from minicons.scorer import MaskedLMScorer
+
+    with quiet():
+        scorer = MaskedLMScorer(model, "cpu")
+    scorer.tokenizer.batch_encode_plus = scorer.tokenizer.__call__  # Transformers 5 has dropped it
+
+    def score(texts: list[str], size: int) -> list[float]:
+        batches = (texts[start : start + size] for start in range(0, len(texts), size))
+        return [
+            value for batch in batches for value in scorer.sequence_score(batch, reduction=lambda x: x.sum().item())
+        ]
+
+    def seconds(size: int) -> float:
+        start = time.perf_counter()
+        score(sentences[:8], size)
+        return time.perf_counter() - start
+
+    score(sentences[:1], 1)
+    best = min((1, 2, 4, 8), key=seconds)
+    print(f"minicons is fastest with batches of {best}", flush=True)
+    return lambda: (score(sentences, best), None)
+
+
+def pseudo_log_likelihood(folder: str, sentences: list[str]):
+    nlp = spacy.load(folder, config={"components.masked_lm.eager": True})
+    scorer = nlp.get_pipe("masked_lm")
+    assert scorer.scorer  # puts the model together
+
+    def run():
+        docs = [nlp.make_doc(sentence) for sentence in sentences]
+        for token in (token for doc in docs for token in doc):
+            token.is_sent_start = not token.i
+        return [doc._.pseudo_log_likelihood for doc in scorer.pipe(docs)], None
+
+    return run
+
+
+class _Clock(transformers.TrainerCallback):
+    def on_train_begin(self, *_, **__):
+        self.ends = []
+
+    def on_step_end(self, *_, **__):
+        self.ends.append(time.perf_counter())
+
+
+def training_step(model: str, texts: list[str], precision: str, stock: bool):
+    """The result is the loss on one fixed batch, before training and without dropout."""
+    recipe, network, tokenizer = Recipe(precision=precision), load_masked_lm(model), load_tokenizer(model)
+    windower = Windower(tokenizer, network.base_model, recipe.max_length)
+    blocks = [vars(block) for text in texts for block in pack(split_sentences(text), windower)]
+    data = MaskedBlocks(blocks, Masker(windower), 0, range((STEPS + 1) * recipe.batch_size))
+    folder = tempfile.TemporaryDirectory()
+    arguments = training_arguments(recipe, Path(folder.name), STEPS + 1, 1)
+    arguments.save_strategy = "no"
+    batch = data.collate([data[n] for n in range(recipe.batch_size)])
+    if stock:
+        rows = [{"input_ids": data[n][0]} for n in range(len(data))]
+        trainer = transformers.Trainer(
+            network, arguments, transformers.DataCollatorForLanguageModeling(tokenizer), rows
+        )
+        trainer.remove_callback(transformers.PrinterCallback)
+    else:
+        reuse_memory()
+        trainer = MaskedTrainer(network, recipe, arguments, data)
+    with torch.no_grad():
+        count = None if stock else (batch["labels"] >= 0).sum()
+        loss = float(trainer.compute_loss(network.eval(), batch, num_items_in_batch=count))
+    trainer.add_callback(clock := _Clock())
+
+    def run(keep=folder):
+        with quiet():
+            trainer.train()
+        return [loss], clock.ends[-1] - clock.ends[0]
+
+    return run
+
+
+def pass_for_each_domain(folder: str, notes: list[str]):
+    """A-PROOF's design with the pipeline's encoder and its findings. The heads, which cost little, are left out."""
+    nlp = spacy.load(folder)
+    name = nlp.config["paths"]["encoder"]
+    docs = list(nlp.pipe(notes))
+    passes = [[sentence.text for doc in docs for sentence in doc.sents]]
+    for domain in nlp.get_pipe("levels").labels:
+        passes.append([span.text for doc in docs for span in doc._.icf_evidence if span.label_ == domain])
+    del nlp, docs
+    encoder, tokenizer = load_encoder(name), load_tokenizer(name)
+
+    @torch.no_grad()
+    def run():
+        for sentences in (sorted(sentences, key=len) for sentences in passes):
+            for start in range(0, len(sentences), 32):
+                encoder(**tokenizer(sentences[start : start + 32], padding=True, truncation=True, return_tensors="pt"))
+        return len(notes), None
+
+    return run

@@ -1,0 +1,67 @@
+"""A pipeline's time to load, its latency, how its cost grows, and how far a note's result depends on its batch.
+
+python benchmarks/cost.py PIPELINE REPORTS.jsonl
+"""
+
+import resource
+import statistics
+import time
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+
+import typer
+
+from spacy_domainlm.formats.documents import read_documents
+from spacy_domainlm.models.sentences import split_sentences
+
+
+def timed(function: Callable, *arguments: object) -> float:
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def scores(doc) -> list[float]:
+    return [value for sentence in doc.sents for value in sentence._.cats.values()]
+
+
+def main(pipeline: str, reports: Path, words: int = 600) -> None:
+    start = time.perf_counter()
+    import spacy
+
+    from spacy_domainlm.evaluation.agreement import agreement, observe
+
+    imported = time.perf_counter()
+    nlp = spacy.load(pipeline, config={"components.transformer.model.share_repeats": False})
+    nlp("Stable.")
+    print(f"Imports: {imported - start:.1f} s. Loading and a first sentence: {time.perf_counter() - imported:.1f} s")
+    texts = [document.text for document in read_documents([reports])]
+    sentences = [sentence for text in texts for sentence in split_sentences(text) if len(sentence.split()) > 4]
+    print(f"One sentence: median {1000 * statistics.median(timed(nlp, s) for s in sentences[:40]):.0f} ms")
+
+    nlp.select_pipes(disable=[name for name in nlp.pipe_names if name == "masked_lm"])
+    peaks = []
+    for count in (96, 960):
+        sum(1 for _ in nlp.pipe(islice(sentences, count)))
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10)
+    print(f"Peak memory after 96 docs: {peaks[0]:.0f} MB, and after 960 more: {peaks[1]:.0f} MB")
+
+    short = " ".join(" ".join(sentences).split()[:words]) + ".\n\n"
+    once = statistics.median(timed(nlp, short) for _ in range(3))
+    print(f"A document ten times as long: {timed(nlp, short * 10) / once:.1f} times the time")
+
+    sample = sentences[:100]
+    pairs = [
+        pair
+        for s, doc in zip(sample, nlp.pipe(sample), strict=True)
+        for pair in zip(scores(nlp(s)), scores(doc), strict=True)
+    ]
+    together = observe(nlp, sample)
+    nlp.batch_size = 1
+    print(f"Alone against in a batch: probabilities differ by up to {max(abs(a - b) for a, b in pairs):.1g};")
+    print(" ", agreement(together, observe(nlp, sample)))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,109 @@
+"""Time this library against its peers, on the same text, threads and model. They take turns, each in its own process.
+
+pip install -r benchmarks/requirements.txt
+python benchmarks/speed.py REPORTS.jsonl training/surgical/model-last training/surgical-lm --int8 DIR --dutch DIR
+"""
+
+import multiprocessing
+import os
+import resource
+import statistics
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from itertools import groupby, islice
+from pathlib import Path
+
+import typer
+from scipy.stats import spearmanr
+
+from spacy_domainlm.formats.documents import read_documents, read_rows
+from spacy_domainlm.models.sentences import split_sentences
+
+ASSETS = Path(__file__).parents[1] / "assets"
+_work = []
+
+
+def _load(function: str, *arguments: object) -> None:
+    import contestants
+
+    _work.append(getattr(contestants, function)(*arguments))
+
+
+def _run() -> tuple[object, float, float]:
+    start = time.perf_counter()
+    result, seconds = _work[0]()
+    return result, seconds or time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def race(title: str, amount: float, unit: str, rounds: int, entries: dict[str, tuple]) -> None:
+    """The first entry is the peer. A ratio is the median of the rounds' own, with their range."""
+    with ExitStack() as stack:
+        pools = {}
+        for name, entry in entries.items():
+            pools[name] = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+            pools[name].submit(_load, *entry).result()
+        runs = [{name: pool.submit(_run).result() for name, pool in pools.items()} for _ in range(rounds)]
+    print(f"\n{title}")
+    peer = next(iter(entries))
+    for name in entries:
+        ratios = [run[peer][1] / run[name][1] for run in runs]
+        rate = amount / statistics.median(run[name][1] for run in runs)
+        line = f"  {name:<26}{rate:8.4g} {unit}/s  {statistics.median(ratios):.2f} times"
+        line += f" ({min(ratios):.2f} to {max(ratios):.2f})  {runs[-1][name][2]:.1f} GB"
+        ours, theirs = runs[0][name][0], runs[0][peer][0]
+        if name != peer and isinstance(ours, list):
+            line += f"  largest difference {max(abs(a - b) for a, b in zip(ours, theirs, strict=True)):.2g}"
+            line += f", Spearman {spearmanr(ours, theirs).statistic:.4f}" if len(ours) > 2 else ""
+        print(line, flush=True)
+
+
+def main(
+    reports: Path,
+    pipeline: str,
+    model: str,
+    int8: str = "",
+    dutch: str = "",
+    documents: int = 12,
+    rounds: int = 3,
+    threads: int = 2,
+    only: str = "pipeline,pll,training,icf",
+) -> None:
+    """`model` is the language model inside `pipeline`, and `int8` the output of `domainlm optimize`."""
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    texts = [document.text for document in islice(read_documents([reports]), documents)]
+    if "pipeline" in only:
+        entries = {
+            "spacy-transformers": ("stock_transformer", model, texts),
+            "fp32": ("pipeline", pipeline, texts),
+            "fp32, repeats not shared": ("pipeline", pipeline, texts, False),
+            **({"int8": ("pipeline", int8, texts)} if int8 else {}),
+        }
+        race("The whole pipeline", sum(len(text.split()) for text in texts), "words", rounds, entries)
+    if "pll" in only:
+        found = [sentence for text in texts for sentence in split_sentences(text) if len(sentence.split()) > 4]
+        sentences = found[:: max(1, len(found) // 50)][:50]
+        entries = {
+            "minicons": ("minicons", model, sentences),
+            "fp32": ("pseudo_log_likelihood", pipeline, sentences),
+            **({"int8": ("pseudo_log_likelihood", int8, sentences)} if int8 else {}),
+        }
+        race("Pseudo-log-likelihood", len(sentences), "sentences", rounds, entries)
+    if "training" in only:
+        from contestants import STEPS
+
+        prose = [document.text for document in read_documents([ASSETS / "surgical/prose"])]
+        for precision in ("fp32", "bf16"):
+            entries = {
+                name: ("training_step", model, prose, precision, name == "Trainer") for name in ("Trainer", "ours")
+            }
+            race(f"A pre-training step in {precision}, of 8 blocks of 128", STEPS, "steps", rounds, entries)
+    if "icf" in only and dutch:
+        rows = (row for _, row in read_rows(ASSETS / "dutch/labelled", ["note", "sentence"]))
+        notes = [" ".join(row["sentence"] for row in note) for _, note in groupby(rows, lambda row: row["note"])][::4]
+        entries = {"a pass for each domain": ("pass_for_each_domain", dutch, notes), "fp32": ("pipeline", dutch, notes)}
+        race("ICF domains and levels", len(notes), "notes", rounds, entries)
+
+
+if __name__ == "__main__":
+    typer.run(main)
