@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -70,6 +71,10 @@ def python(*arguments, check=True, timeout=400, **settings):
     )
     assert not check or result.returncode == 0, result.stdout
     return result
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
 def write_notes(path, texts):

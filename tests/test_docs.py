@@ -2,19 +2,18 @@
 
 import json
 import re
+import shlex
+import shutil
 from dataclasses import fields
 
 import pytest
 import spacy
+from helpers import SENTENCE, blocks, domainlm
 from tiny import ROOT
 
 from spacy_domainlm.formats.labelled import read_labelled
 from spacy_domainlm.pretraining.recipe import Recipe
 from spacy_domainlm.project.convert import convert_icf
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
 def test_python_examples(pipeline_dir, dutch_dir, monkeypatch):
@@ -26,6 +25,19 @@ def test_python_examples(pipeline_dir, dutch_dir, monkeypatch):
     )
     exec(code, {"print": lambda value: printed.append(str(value))})
     assert printed == re.findall(r"^# (.*)", code, re.MULTILINE) and printed
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/running.md", "docs/speed.md", "docs/steps.md", "docs/dutch.md"])
+def test_commands_that_run_a_pipeline(pipeline_dir, dutch_dir, tmp_path, monkeypatch, page):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(pipeline_dir, "en_surgical_pipeline")
+    shutil.copytree(dutch_dir, "nl_medical_pipeline")
+    files = dict.fromkeys(("report.txt", "book.md", "books/a.txt", "my-reports/a.txt"), SENTENCE)
+    for name, text in {**files, "notes.csv": f"pat_id,datum,report,text\n1,2-3-2024,{SENTENCE},Stemming goed."}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    commands = re.findall(r"^domainlm (.*)", "".join(blocks(page, "bash")).replace("\\\n", ""), re.MULTILINE)
+    assert commands and [domainlm(*shlex.split(command)) for command in commands] == [None] * len(commands)
 
 
 @pytest.mark.parametrize(("language", "name", "frames"), [("text", "a.labels", 3), ("json", "a.jsonl", 1)])

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from helpers import SENTENCE, domainlm, read_jsonl, rounded, write_notes
+from helpers import SENTENCE, blocks, domainlm, read_jsonl, rounded, write_notes
 
 from spacy_domainlm.batch import runner
 from spacy_domainlm.batch.spark import annotate_dataframe, start_session
@@ -49,3 +49,9 @@ def test_a_dataframe_gets_a_typed_column_and_a_bad_row_an_error(spark, pipeline_
     for settings, cause in (({}, "no column 'text'"), ({"text_col": "id"}, "type bigint")):
         with pytest.raises(DomainLMError, match=cause):
             annotate_dataframe(notes, pipeline_dir, **settings)
+
+
+def test_the_manuals_example(spark, pipeline_dir):
+    (code,), printed = blocks("docs/running.md", "python"), []
+    exec(code.replace("en_surgical_pipeline", str(pipeline_dir)), {"spark": spark, "print": printed.append})
+    assert f"# {printed[0]}" in code
