@@ -11,7 +11,7 @@ import spacy
 import torch
 import transformers
 
-from spacy_domainlm.models.checkpoints import load_encoder, load_masked_lm, load_tokenizer, quiet
+from spacy_domainlm.models.checkpoints import load_masked_lm, load_tokenizer, quiet
 from spacy_domainlm.models.masking import Masker, pack
 from spacy_domainlm.models.runtime import reuse_memory
 from spacy_domainlm.models.sentences import split_sentences
@@ -83,53 +83,56 @@ class _Clock(transformers.TrainerCallback):
 
 
 def training_step(model: str, texts: list[str], precision: str, stock: bool):
-    """The result is the loss on one fixed batch, before training and without dropout."""
+    """The result is the loss and the gradient's norm on one fixed batch, before training and without dropout."""
     recipe, network, tokenizer = Recipe(precision=precision), load_masked_lm(model), load_tokenizer(model)
     windower = Windower(tokenizer, network.base_model, recipe.max_length)
     blocks = [vars(block) for text in texts for block in pack(split_sentences(text), windower)]
     data = MaskedBlocks(blocks, Masker(windower), 0, range((STEPS + 1) * recipe.batch_size))
-    folder = tempfile.TemporaryDirectory()
-    arguments = training_arguments(recipe, Path(folder.name), STEPS + 1, 1)
-    arguments.save_strategy = "no"
-    batch = data.collate([data[n] for n in range(recipe.batch_size)])
-    if stock:
-        rows = [{"input_ids": data[n][0]} for n in range(len(data))]
+    rows = [{"input_ids": data[n][0]} for n in range(len(data))]
+    if not stock:
+        reuse_memory()
+
+    def new_trainer(folder: str) -> transformers.Trainer:
+        arguments = training_arguments(recipe, Path(folder), STEPS + 1, 1)
+        arguments.save_strategy = "no"
+        if not stock:
+            return MaskedTrainer(network, recipe, arguments, data)
         trainer = transformers.Trainer(
             network, arguments, transformers.DataCollatorForLanguageModeling(tokenizer), rows
         )
         trainer.remove_callback(transformers.PrinterCallback)
-    else:
-        reuse_memory()
-        trainer = MaskedTrainer(network, recipe, arguments, data)
-    with torch.no_grad():
-        count = None if stock else (batch["labels"] >= 0).sum()
-        loss = float(trainer.compute_loss(network.eval(), batch, num_items_in_batch=count))
-    trainer.add_callback(clock := _Clock())
+        return trainer
 
-    def run(keep=folder):
-        with quiet():
+    batch = data.collate([data[n] for n in range(recipe.batch_size)])
+    with tempfile.TemporaryDirectory() as folder, torch.autocast("cpu", torch.bfloat16, precision == "bf16"):
+        count = None if stock else (batch["labels"] >= 0).sum()
+        loss = new_trainer(folder).compute_loss(network.eval(), batch, num_items_in_batch=count)
+    loss.backward()
+    result = [loss.item(), torch.nn.utils.get_total_norm([p.grad for p in network.parameters()]).item()]
+    network.zero_grad()
+
+    def run():
+        with tempfile.TemporaryDirectory() as folder, quiet():
+            (trainer := new_trainer(folder)).add_callback(clock := _Clock())
             trainer.train()
-        return [loss], clock.ends[-1] - clock.ends[0]
+            trainer.accelerator.unwrap_model(network, keep_fp32_wrapper=False)
+        return result, clock.ends[-1] - clock.ends[0]
 
     return run
 
 
 def pass_for_each_domain(folder: str, notes: list[str]):
-    """A-PROOF's design with the pipeline's encoder and its findings. The heads, which cost little, are left out."""
+    """A-PROOF's design, on the pipeline's own encoder and findings. The heads are left out, which favours it."""
     nlp = spacy.load(folder)
-    name = nlp.config["paths"]["encoder"]
-    docs = list(nlp.pipe(notes))
-    passes = [[sentence.text for doc in docs for sentence in doc.sents]]
+    docs, encoder = list(nlp.pipe(notes)), nlp.get_pipe("transformer").model
+    passes = [[sentence for doc in docs for sentence in doc.sents]]
     for domain in nlp.get_pipe("levels").labels:
-        passes.append([span.text for doc in docs for span in doc._.icf_evidence if span.label_ == domain])
-    del nlp, docs
-    encoder, tokenizer = load_encoder(name), load_tokenizer(name)
+        passes.append([span for doc in docs for span in doc._.icf_evidence if span.label_ == domain])
+    windower = Windower(encoder.tokenizer, encoder.transformer)
 
-    @torch.no_grad()
     def run():
-        for sentences in (sorted(sentences, key=len) for sentences in passes):
-            for start in range(0, len(sentences), 32):
-                encoder(**tokenizer(sentences[start : start + 32], padding=True, truncation=True, return_tensors="pt"))
+        for sentences in passes:
+            encoder.encode([tuple(windower.wrap(pieces.ids)) for pieces, _ in windower.align(sentences)], False)
         return len(notes), None
 
     return run

@@ -3,7 +3,6 @@
 python benchmarks/cost.py PIPELINE REPORTS.jsonl
 """
 
-import resource
 import statistics
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 import typer
+from memory import peak_megabytes, reset_peak
 
 from spacy_domainlm.formats.documents import read_documents
 from spacy_domainlm.models.sentences import split_sentences
@@ -41,11 +41,10 @@ def main(pipeline: str, reports: Path, words: int = 600) -> None:
     print(f"One sentence: median {1000 * statistics.median(timed(nlp, s) for s in sentences[:40]):.0f} ms")
 
     nlp.select_pipes(disable=[name for name in nlp.pipe_names if name == "masked_lm"])
-    peaks = []
-    for count in (96, 960):
-        sum(1 for _ in nlp.pipe(islice(sentences, count)))
-        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10)
-    print(f"Peak memory after 96 docs: {peaks[0]:.0f} MB, and after 960 more: {peaks[1]:.0f} MB")
+    reset_peak()
+    for count in (128, 1280):
+        done = sum(1 for _ in nlp.pipe(islice(sentences, count)))
+        print(f"Peak memory over {done} docs of a sentence: {peak_megabytes():.0f} MB")
 
     short = " ".join(" ".join(sentences).split()[:words]) + ".\n\n"
     once = statistics.median(timed(nlp, short) for _ in range(3))

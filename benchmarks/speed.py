@@ -6,7 +6,6 @@ python benchmarks/speed.py REPORTS.jsonl training/surgical/model-last training/s
 
 import multiprocessing
 import os
-import resource
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -14,10 +13,13 @@ from contextlib import ExitStack
 from itertools import groupby, islice
 from pathlib import Path
 
+import torch
 import typer
+from memory import peak_megabytes, reset_peak
 from scipy.stats import spearmanr
 
 from spacy_domainlm.formats.documents import read_documents, read_rows
+from spacy_domainlm.models.runtime import has_fast_bf16
 from spacy_domainlm.models.sentences import split_sentences
 
 ASSETS = Path(__file__).parents[1] / "assets"
@@ -28,12 +30,13 @@ def _load(function: str, *arguments: object) -> None:
     import contestants
 
     _work.append(getattr(contestants, function)(*arguments))
+    reset_peak()
 
 
 def _run() -> tuple[object, float, float]:
     start = time.perf_counter()
     result, seconds = _work[0]()
-    return result, seconds or time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return result, seconds or time.perf_counter() - start, peak_megabytes() / 2**10
 
 
 def race(title: str, amount: float, unit: str, rounds: int, entries: dict[str, tuple]) -> None:
@@ -78,6 +81,7 @@ def main(
             "fp32": ("pipeline", pipeline, texts),
             "fp32, repeats not shared": ("pipeline", pipeline, texts, False),
             **({"int8": ("pipeline", int8, texts)} if int8 else {}),
+            **({"int8, repeats not shared": ("pipeline", int8, texts, False)} if int8 else {}),
         }
         race("The whole pipeline", sum(len(text.split()) for text in texts), "words", rounds, entries)
     if "pll" in only:
@@ -93,7 +97,7 @@ def main(
         from contestants import STEPS
 
         prose = [document.text for document in read_documents([ASSETS / "surgical/prose"])]
-        for precision in ("fp32", "bf16"):
+        for precision in ("fp32", "bf16")[: 1 + has_fast_bf16(torch.device("cpu"))]:
             entries = {
                 name: ("training_step", model, prose, precision, name == "Trainer") for name in ("Trainer", "ours")
             }

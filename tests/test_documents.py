@@ -178,6 +178,21 @@ def test_a_form_is_read_row_by_row_and_keeps_a_heading_that_recurs(tmp_path):
     assert text.split() == "FINDINGS Surgeon: Dr. X Blood loss: 20 ml".split() * 2
 
 
+def test_hyphens_that_belong_and_chapter_titles_stay(tmp_path):
+    lines = ["We look at the CT-", "scan of the pre-", "and postoperative duo-", "denum."]
+    pages = [[(50, 50, f"Chapter {n}", 18), *column(50, 150, lines)] for n in (1, 2)]
+    prose = "We look at the CT-scan of the pre- and postoperative duodenum."
+    assert only(write_pdf(tmp_path / "a.pdf", pages)).text.split("\n\n") == ["Chapter 1", prose, "Chapter 2", prose]
+
+
+def test_a_sheet_without_the_column_is_reported(tmp_path, caplog):
+    workbook = openpyxl.Workbook()
+    for sheet, name in ((workbook.active, "text"), (workbook.create_sheet("2024"), "tekst")):
+        sheet["A1"], sheet["A2"] = name, "Stable."
+    workbook.save(tmp_path / "a.xlsx")
+    assert only(tmp_path / "a.xlsx").text == "Stable." and "are not read: 2024" in caplog.text
+
+
 def test_pages_are_in_the_output_and_a_scan_is_a_reject(pipeline_dir, tmp_path):
     (tmp_path / "in").mkdir()
     write_pdf(tmp_path / "in/a.pdf", [column(50, 110, ["No complications."]), column(50, 110, ["Staple the bowel."])])

@@ -1,6 +1,7 @@
 """The short cuts that make a CPU fast give what Transformers and torch give."""
 
 import multiprocessing
+import shutil
 
 import pytest
 import spacy
@@ -9,8 +10,9 @@ from helpers import SENTENCE, labels_of
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.models import packed
-from spacy_domainlm.models.checkpoints import load_encoder
+from spacy_domainlm.models.checkpoints import load_encoder, load_tokenizer
 from spacy_domainlm.models.products import fast_products
 
 WINDOWS = st.lists(st.lists(st.integers(0, 900), min_size=1, max_size=12), min_size=1, max_size=6)
@@ -66,6 +68,14 @@ def test_a_repeated_sentence_is_encoded_once(pipeline_dir, nlp, monkeypatch, sha
         lambda module, rows, count: seen.extend(rows) or packed.mean_of_top_layers(module, rows, count),
     )
     assert list(map(labels_of, own.pipe(texts))) == expected and len(seen) == encoded
+
+
+def test_a_checkpoint_with_relative_positions_is_refused(encoder, tmp_path):
+    shutil.copytree(encoder, tmp_path / "model")
+    config = tmp_path / "model/config.json"
+    config.write_text(config.read_text().replace("{", '{"position_embedding_type": "relative_key",', 1))
+    with pytest.raises(DomainLMError, match="relative positions"):
+        load_tokenizer(tmp_path / "model")
 
 
 def _report_threads(nlp, queue):

@@ -64,6 +64,7 @@ def test_markdown_is_reduced_to_prose():
     [
         ("a.csv", b"id,note\n1,Secret words", "no column 'text'; it has: id, note"),
         ("a.csv", b"1,Secret words of a patient\n", "no column 'text'"),
+        ("a.csv", b"123456789;Secret;03-04-1951", "looks like data"),
         ("a.csv", b"id,text\n1,Secret, words", "a.csv:2: 3 cells under 2 columns"),
         ("a.csv", b'id,text\n1,ok\n2,"Secret\n3,ok', "a.csv:3: the row cannot be read"),
         ("a.csv", b"Text,TEXT\n1,Secret", "2 columns called"),

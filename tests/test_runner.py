@@ -110,13 +110,14 @@ def test_bad_records_are_set_aside_without_their_text(troubled, tmp_path, monkey
     (tmp_path / "in").mkdir()
     (tmp_path / "in/a.jsonl").write_text("".join(f"{line}\n{good}\n" for line in bad))
     (tmp_path / "in/b.csv").write_text(f'id,text\n1,Secret,words\n2,"Secret" words\n3,{SENTENCE}\n')
+    (tmp_path / "in/e.csv").write_bytes(b"\xef\xbb\xbfid,text\nSecret\n5,#NAME?\n6,Secret \xc3\x81\xc3\n")
     (tmp_path / "in/c.docx").write_text("Secret")
     (tmp_path / "in/d.doc").write_text("Secret")
     counts = annotate_files(troubled, [tmp_path / "in"], tmp_path / "a.jsonl")
     rejects, records = read_jsonl(tmp_path / "a.jsonl.rejects.jsonl"), read_jsonl(tmp_path / "a.jsonl")
-    assert (counts["records"], counts["rejects"], len(rejects), len(records)) == (18, 10, 10, 8)
+    assert (counts["records"], counts["rejects"], len(rejects), len(records)) == (21, 13, 13, 8)
     assert all(len(record["frames"]) == 1 for record in records)
-    assert [reject["record"] for reject in rejects] == [1, 3, 5, 7, 9, 11, 13, 15, 16, 18]
+    assert [reject["record"] for reject in rejects] == [1, 3, 5, 7, 9, 11, 13, 15, 16, 18, 19, 20, 21]
     assert (
         rejects[6]["id"] == "x"
         and rejects[6]["place"].endswith("a.jsonl:13")
@@ -125,6 +126,26 @@ def test_bad_records_are_set_aside_without_their_text(troubled, tmp_path, monkey
     assert "Secret" not in json.dumps(rejects) + caplog.text and "1 files in" in caplog.text
     annotate(troubled, [write_notes(tmp_path / "clean.jsonl", NOTES)], tmp_path / "a.jsonl", overwrite=True)
     assert not (tmp_path / "a.jsonl.rejects.jsonl").exists()
+
+
+def test_a_pipeline_that_breaks_down_stops_the_run_and_rejects_nothing(troubled, tmp_path, monkeypatch):
+    source, srl = write_notes(tmp_path / "in.jsonl", [*NOTES, "Halt."]), troubled.get_pipe("srl")
+    predict = srl.predict
+    with monkeypatch.context() as patch, pytest.raises(DomainLMError, match="fails on a plain sentence"):
+        patch.setattr(srl, "predict", lambda docs: 1 / 0 if "=1+1" in trouble.seen else predict(docs))
+        annotate(troubled, [source], tmp_path / "a.jsonl")
+    assert annotate(troubled, [source], tmp_path / "a.jsonl") == 6
+
+
+def test_tables_that_spell_their_columns_differently_give_one_table(dutch, tmp_path):
+    for name, header in (("in/a.csv", "Pt,text"), ("elsewhere/b.csv", "PT,Text")):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(f"{header}\n007,Stemming goed.")
+    (tmp_path / "in/linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "in/loop").symlink_to(tmp_path / "in")
+    classify_notes(tmp_path / "in", pipeline=dutch)
+    header, first, second = (tmp_path / "in_output.csv").read_text().splitlines()
+    assert header.startswith("Pt\ttext\tADM_lvl") and first == second
 
 
 def test_an_interrupted_run_goes_on_and_leaves_the_earlier_result_until_it_ends(troubled, tmp_path):

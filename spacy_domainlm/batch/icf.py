@@ -85,7 +85,9 @@ class _Classify(Job):
 
     def check(self, number: int, record: Document) -> None:
         row = self._row(record)
-        self.names += [name for name in row.names if name not in self.names]
+        if row.names != self.names:
+            known = set(map(normal, self.names))
+            self.names += [name for name in row.names if normal(name) not in known]
         self.formulas += sum(map(looks_like_formula, row.cells))
         if self.course:
             self.course.check(row, number)
@@ -108,8 +110,8 @@ class _Classify(Job):
     def keep(self, record: Document) -> dict[str, Any]:
         """The lines of JSON Lines, and the sheets of a workbook, may each have other columns."""
         _, names, cells = self._row(record)
-        by_name = dict(zip(names, cells, strict=True))
-        return {"cells": cells if names == self.names else list(map(by_name.get, self.names))}
+        by_name = dict(zip(map(normal, names), cells, strict=True))
+        return {"cells": cells if names == self.names else [by_name.get(normal(name)) for name in self.names]}
 
     def summarize(self, entries: Iterable[Entry]) -> dict[str, Any]:
         return {"left_off_timeline": len(self.course.left_out)} if self.course else {}

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from .. import __version__
 from ..errors import DomainLMError
 from ..formats.columns import Reject
-from ..formats.docbin import write_docbin
+from ..formats.docbin import MAX_CHARACTERS, write_docbin
 from ..formats.documents import Document, find_files, read_records, visible_files
 from ..formats.jsonl import write_jsonl
 from ..formats.tables import TABLE_OUTPUTS, Rereadable
@@ -25,7 +25,7 @@ from ..pipeline.loading import load_pipeline, use_gpu
 from .identity import files_digest, pipeline_digest
 from .journal import FORMAT_VERSION, Entry, Journal, cannot_write, open_journal
 from .outputs import check_new, check_outputs
-from .work import Outcome, Text, Tick, Work
+from .work import Outcome, Text, Tick, Work, check_health
 from .workers import Chunks, Outcomes, Source, in_processes
 
 DOCBIN = ".spacy"
@@ -103,8 +103,11 @@ def run(job: Job, pipeline: str | Path | Language, inputs: Sequence[Path], setti
         facts = {"input": files_digest(files)}
         count, characters = _survey(job, records())
         work = replace(job.work, keeps_doc=output.suffix.lower() == DOCBIN)
+        if work.keeps_doc and characters > MAX_CHARACTERS:
+            raise DomainLMError(f"A DocBin holds {MAX_CHARACTERS:,} characters: split the input, or write Parquet.")
         facts["pipeline"], process = _prepare(job, work, pipeline, settings)
-        facts["command"] = json.dumps([type(job).__name__, settings.text_col, settings.encoding, settings.separator])
+        reading = [settings.text_col, *job.other_cols, settings.encoding, settings.separator, count]
+        facts["command"] = json.dumps([type(job).__name__, *reading])
         facts["version of the library"] = f"{__version__} {FORMAT_VERSION}"
         _take_up(journal, facts, output, settings.overwrite)
         _fill(journal, job, records(), process, count, characters)
@@ -145,8 +148,7 @@ def _prepare(job: Job, work: Work, pipeline: str | Path | Language, settings: Se
     nlp = load_pipeline(pipeline)
     job.check_pipeline(nlp)
     digest = pipeline_digest(nlp, as_stored=named)
-    with nlp.memory_zone():
-        nlp("Stable.")  # a pipeline that cannot read anything fails here, and does not reject every record
+    check_health(nlp)
     if settings.workers == 1 and not settings.spark_master:
         return digest, lambda chunks, tick: (work(nlp, chunk, tick) for chunk in chunks)
     source = Source.of(pipeline, digest, settings.gpu_id)
@@ -238,8 +240,10 @@ def _write(job: Job, journal: Journal, rejects: Path) -> dict[str, Any]:
                 write_docbin(path, (base64.b64decode(entry["doc"]) for entry in entries))
             else:
                 job.write(path, entries)
-    except OSError as error:
-        raise cannot_write(path, error.strerror or type(error).__name__) from None
+    except DomainLMError:
+        raise
+    except Exception as error:  # lxml has its own for a full disk, and any message may quote a note
+        raise cannot_write(path, getattr(error, "strerror", None) or type(error).__name__) from None
     if rejected:
         log.warning("%d records could not be processed. %s has their places and the reasons.", rejected, rejects)
     return {**summary, **({"rejects": rejected, "rejects_file": str(rejects)} if rejected else {})}

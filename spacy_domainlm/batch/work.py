@@ -47,10 +47,9 @@ class Work:
         try:
             with nlp.memory_zone():  # or the vocabulary would keep every word
                 return [self._outcome(texts[number][0], reading) for number, reading in self._read(nlp, texts, tick)]
-        except (MemoryError, OSError):  # the machine's trouble, not the record's
-            raise
         except Exception as error:
             if len(texts) == 1:
+                check_health(nlp)
                 return [{"error": _reason(error)}]
         return [outcome for text in texts for outcome in self(nlp, [text])]
 
@@ -86,6 +85,15 @@ class Work:
             reading.doc.user_data["id"] = name
             outcome["doc"] = base64.b64encode(DocBin(docs=[reading.doc], store_user_data=True).to_bytes()).decode()
         return outcome
+
+
+def check_health(nlp: Language) -> None:
+    """Stop if the trouble lies with the pipeline or the machine, which would otherwise reject every record."""
+    try:
+        with nlp.memory_zone():
+            nlp("The patient is stable.")
+    except Exception as error:
+        raise DomainLMError(f"The pipeline fails on a plain sentence ({type(error).__name__}: {error}).") from None
 
 
 def _reason(error: Exception) -> str:

@@ -90,8 +90,10 @@ def no_header(where: str, rows: Sequence[Sequence[object]], required: Sequence[s
 
 
 def missing_column(where: str, wanted: str, names: Iterable[object]) -> DomainLMError:
-    """In a file with no header the names would be patient text, so only short ones are shown."""
-    shown = ", ".join(str(name).strip() if len(str(name).split()) <= 3 else "…" for name in list(names)[:40])
+    """In a file with no header the names would be a patient's data. So none is shown if any is a number or prose."""
+    cells = [str(name).strip() for name in names]
+    is_data = any(len(cell.split()) > 3 or re.fullmatch(r"\W*\d[\d\W]*", cell) for cell in cells)
+    shown = "a first row that looks like data, and no header" if is_data else ", ".join(cells[:40])
     hint = " Name the text's column with --text-col (in the workflow: --vars.text_col)." if wanted == "text" else ""
     error = MissingColumn(f"{where} has no column {wanted!r}; it has: {shown}.{hint}")
     error.column = wanted

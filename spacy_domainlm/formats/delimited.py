@@ -7,8 +7,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from ..errors import DomainLMError
-from .columns import HEADER_WITHIN, Reject, Row, is_header, no_header
-from .text import MAX_CHARACTERS, read_lines
+from .columns import HEADER_WITHIN, Reject, Row, find_column, is_header, no_header
+from .text import BAD_BYTE, KEEP_BAD_BYTES, MAX_CHARACTERS, UNDECODABLE, read_lines
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\uffff"  # for a single column, in which programs quote only their own separator
@@ -18,13 +18,14 @@ def read_delimited(
     path: Path, required: Sequence[str], encoding: str | None, separator: str | None
 ) -> Iterator[Row | Reject]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
-    lines = read_lines(path, encoding)
+    lines = read_lines(path, encoding, KEEP_BAD_BYTES)
     top = list(islice(lines, HEADER_WITHIN))
     if not "".join(top).strip():
         return
     at, separator, header = _find_header(path, top, required, _separators(separator))
     spaced = separator + " " in top[at]
     reader = csv.reader(chain(top[at + 1 :], lines), delimiter=separator, strict=True, skipinitialspace=spaced)
+    first_wanted = find_column(header, required[0], str(path)) if required else None
     while True:
         before = reader.line_num
         place = f"{path}:{at + 2 + before}"
@@ -39,10 +40,14 @@ def read_delimited(
         if cells is None:
             return
         quoted_empty = cells == [""] and len(header) == 1  # how programs write an empty note in a single column
-        if any(cell.strip() for cell in cells[len(header) :]):
+        if not (any(cell.strip() for cell in cells) or quoted_empty) or cells == header:
+            continue
+        if any(cell.strip() for cell in cells[len(header) :]) or len(cells) <= (first_wanted or 0):
             reason = f"{len(cells)} cells under {len(header)} columns"
-            yield Reject(place, f"{reason}; a text that holds {separator!r} must be in double quotes.")
-        elif (any(cell.strip() for cell in cells) or quoted_empty) and cells != header:
+            yield Reject(place, f"{reason}; a text with {separator!r} or a line break must be in double quotes.")
+        elif any(map(BAD_BYTE.search, cells)):
+            yield Reject(place, UNDECODABLE)
+        else:
             yield Row(place, header, (cells + [""] * len(header))[: len(header)])
 
 

@@ -16,6 +16,7 @@ from spacy.tokens import DocBin
 from ..errors import DomainLMError
 from ..files import replacing
 
+MAX_CHARACTERS = 60_000_000  # a field holds 2 GB, which is about 20 million tokens
 _BYTES, _LIST = b"\xc6", b"\xdd"  # MessagePack's marks for these, before a 32-bit length
 
 

@@ -37,6 +37,7 @@ TEXTS: dict[str, Callable[[Path, str | None], list[Paged]]] = {
     ".docx": lambda path, _: [(read_docx(path), ())],
     ".pdf": lambda path, _: [read_pdf(path)],
 }
+_EXCEL_ERRORS = ("#NAME?", "#NAAM?", "#VALUE!", "#WAARDE!", "#REF!")
 _GZIPPED = (".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".md", ".markdown")
 
 
@@ -75,8 +76,16 @@ def find_files(inputs: Iterable[Path], suffixes: Collection[str] = (*TEXTS, *TAB
 
 
 def visible_files(folder: Path) -> list[Path]:
-    inside = (path for path in sorted(folder.rglob("*")) if path.is_file())
-    return [path for path in inside if not any(p.startswith((".", "~$")) for p in path.relative_to(folder).parts)]
+    """Linked folders are followed, and one that may not be read is an error: `rglob` passes over both in silence."""
+    files = []
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "~$")):
+            continue
+        if not path.is_dir():
+            files += [path] if path.is_file() else []
+        elif not any(map(path.samefile, path.absolute().parents)):  # a link back up would never end
+            files += visible_files(path)
+    return files
 
 
 def read_table(
@@ -182,4 +191,6 @@ def _record(path: Path, row: Row, required: Sequence[str]) -> Document | Reject:
     content = values[required[0]]
     if not isinstance(content, str | None):
         return Reject(row.place, f"{required[0]!r} holds a {type(content).__name__}, not text.", values.get("id"))
+    if content in _EXCEL_ERRORS:
+        return Reject(row.place, "Excel took the note for a formula, and left its error.", values.get("id"))
     return Document(values.get("id", row.place), content or "", row.place, path, row=row)

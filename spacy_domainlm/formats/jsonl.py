@@ -7,7 +7,7 @@ from typing import Any
 
 from ..files import replacing
 from .columns import Reject, Row, strictly
-from .text import read_lines_that_fit, too_long
+from .text import BAD_BYTE, KEEP_BAD_BYTES, UNDECODABLE, read_lines_that_fit, too_long
 
 
 def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -23,10 +23,12 @@ def read_jsonl(
 
 
 def _parse(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, Any]] | Reject]:
-    for number, line in enumerate(read_lines_that_fit(path, encoding), 1):
+    for number, line in enumerate(read_lines_that_fit(path, encoding, KEEP_BAD_BYTES), 1):
         place = f"{path}:{number}"
         if line is None:
             yield Reject(place, too_long())
+        elif BAD_BYTE.search(line):
+            yield Reject(place, UNDECODABLE)
         elif line.strip():
             try:
                 record = json.loads(line, strict=False)

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -16,23 +17,26 @@ from .archives import check_gzip
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MAX_CHARACTERS = 50_000_000  # of one record: about twenty textbooks
 _SAMPLE_BYTES = 2**20
+# In a table, a bad byte spoils only its own record.
+KEEP_BAD_BYTES, BAD_BYTE = "surrogateescape", re.compile(r"[\udc80-\udcff]")
+UNDECODABLE = "the record is damaged, or in another encoding than the rest: give that with --encoding."
 
 
 def too_long() -> str:
     return f"the record has more than {MAX_CHARACTERS:,} characters: split it."
 
 
-def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+def read_lines(path: Path, encoding: str | None = None, errors: str = "strict") -> Iterator[str]:
     """The file's lines, each ending in a plain newline."""
-    for number, line in enumerate(read_lines_that_fit(path, encoding), 1):
+    for number, line in enumerate(read_lines_that_fit(path, encoding, errors), 1):
         if line is None:
             raise DomainLMError(f"{path}:{number}: {too_long()}")
         yield line
 
 
-def read_lines_that_fit(path: Path, encoding: str | None = None) -> Iterator[str | None]:
+def read_lines_that_fit(path: Path, encoding: str | None, errors: str) -> Iterator[str | None]:
     """As `read_lines`, but with None for a line that is past the limit."""
-    with _decoded(path, encoding) as file:
+    with _decoded(path, encoding, errors) as file:
         while line := file.readline(MAX_CHARACTERS + 1):
             if len(line) <= MAX_CHARACTERS:
                 yield line
@@ -51,7 +55,7 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 
 @contextmanager
-def _decoded(path: Path, encoding: str | None) -> Iterator[IO[str]]:
+def _decoded(path: Path, encoding: str | None, errors: str = "strict") -> Iterator[IO[str]]:
     opener: Any = open
     if path.suffix.lower() == ".gz":
         check_gzip(path)
@@ -60,7 +64,7 @@ def _decoded(path: Path, encoding: str | None) -> Iterator[IO[str]]:
         with opener(path, "rb") as file:
             encoding = _encoding(file)
     try:
-        with opener(path, "rt", encoding=codec_for(encoding)) as file:
+        with opener(path, "rt", encoding=codec_for(encoding), errors=errors) as file:
             yield file
     except UnicodeError:
         raise DomainLMError(f"{path} is not {encoding} text throughout: give its encoding with --encoding.") from None

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ..errors import DomainLMError
+from ..errors import DomainLMError, warn_once
 from .archives import check_zip
 from .columns import HEADER_WITHIN, Row, is_header, no_header, plain_value
 
@@ -21,7 +21,7 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0
 
 def read_xlsx(path: Path, required: Sequence[str], encoding: str | None, separator: str | None) -> Iterator[Row]:
     others: list[list[str]] = []
-    found = False
+    found, skipped = False, []
     with closing(_open(path)) as workbook:
         for sheet in (sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"):
             sheet.reset_dimensions()  # some programs state a wrong size, which would cut the rows short
@@ -29,7 +29,8 @@ def read_xlsx(path: Path, required: Sequence[str], encoding: str | None, separat
             top = list(islice(rows, HEADER_WITHIN))
             headers = [(number, cells) for number, cells in top if is_header(cells, required, str(path))]
             if not headers:
-                others += [cells for _, cells in top if any(cells)]
+                others += (filled := [cells for _, cells in top if any(cells)])
+                skipped += [sheet.title] if filled else []
                 continue
             found = True
             at, header = max(headers, key=lambda row: sum(map(bool, row[1])) > 1)
@@ -38,6 +39,10 @@ def read_xlsx(path: Path, required: Sequence[str], encoding: str | None, separat
                     yield Row(f"{path}:{sheet.title}:{number}", header, (cells + [""] * len(header))[: len(header)])
     if others and not found:
         raise no_header(str(path), others, required)
+    if skipped:
+        warn_once(
+            f"{path}: these sheets lack {' or '.join(map(repr, required))}, and are not read: {', '.join(skipped)}."
+        )
 
 
 def write_xlsx(path: Path, names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -13,6 +13,7 @@ from transformers.utils import logging
 
 from ..errors import DomainLMError
 from ..files import read_json
+from .runtime import survive_forks
 
 REPORT = "pretraining.json"
 
@@ -37,6 +38,7 @@ def quiet() -> Iterator[None]:
 
 def from_pretrained(auto_class: Any, name: str | Path, **settings: Any) -> Any:
     """`auto_class.from_pretrained`, running no code from the hub and failing in one line."""
+    survive_forks()
     try:
         with quiet():
             return auto_class.from_pretrained(str(name), trust_remote_code=False, **settings)
@@ -49,7 +51,10 @@ def from_pretrained(auto_class: Any, name: str | Path, **settings: Any) -> Any:
 
 
 def load_config(name: str | Path) -> Any:
-    return from_pretrained(AutoConfig, name)
+    config = from_pretrained(AutoConfig, name)
+    if str(getattr(config, "position_embedding_type", "")).startswith("relative_key"):
+        raise DomainLMError(f"The model '{name}' has relative positions, which Transformers 5 would drop in silence.")
+    return config
 
 
 def load_tokenizer(name: str | Path) -> Any:

@@ -1,5 +1,6 @@
 """The architecture of the shared `transformer`: each sentence is encoded once, on its own."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -25,10 +26,11 @@ from .checkpoints import load_encoder, load_tokenizer
 from .int8 import MARK, is_int8, make_room
 from .packed import mean_of_top_layers
 from .products import fast_products
-from .runtime import has_fast_bf16, share_cores
+from .runtime import has_fast_bf16, share_cores, survive_forks
 from .windows import Windower, batches_by_length
 
 Window = tuple[int, ...]
+_BUILDING = threading.Lock()  # two overlapping `no_init_weights` would leave torch patched for good
 
 
 @registry.architectures("domainlm.SentenceEncoder.v1")
@@ -73,8 +75,8 @@ class _Unfilled:
 
     @staticmethod
     def from_config(config: Any, **settings: Any) -> Any:
-        share_cores()
-        with no_init_weights():
+        survive_forks()
+        with _BUILDING, no_init_weights():
             encoder = AutoModel.from_config(config, trust_remote_code=False, **settings)
         if hasattr(config, MARK):
             make_room(encoder)
@@ -126,6 +128,7 @@ class SentenceEncoder(TransformerModel):
         return SentenceEncoder, settings, self.to_bytes()
 
     def __setstate__(self, state: bytes) -> None:
+        share_cores()
         self.from_bytes(state)
 
     def copy(self) -> "SentenceEncoder":
@@ -141,7 +144,7 @@ class SentenceEncoder(TransformerModel):
         found = {window: known[window].to(module.device) for window in windows if window in known}
         todo = [window for window in (dict.fromkeys(windows) if self.share_repeats else windows) if window not in found]
         if todo:
-            share_cores()
+            survive_forks()
             module.train(is_train)
             rough = cache is not None and has_fast_bf16(module.device)  # dropout in the heads is far noisier
             with torch.set_grad_enabled(is_train), torch.autocast(module.device.type, torch.bfloat16, rough):

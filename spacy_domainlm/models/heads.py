@@ -16,7 +16,7 @@ from ..errors import DomainLMError
 from .networks import Classifier, RoleLabeller, Tagger
 from .ngrams import NgramClassifier
 from .products import fast_products
-from .runtime import share_cores
+from .runtime import survive_forks
 
 
 @registry.architectures("domainlm.Classifier.v1")
@@ -119,7 +119,7 @@ def _forward(model: Model, inputs: tuple[Any, ...], is_train: bool) -> tuple[lis
     per_doc, backprop_tok2vec = tok2vec(docs, is_train)
     vectors = xp2torch(model.ops.xp.concatenate([array for array in per_doc if len(array)]))
     vectors.requires_grad_(is_train and not any(node.attrs.get("grad_factor") == 0 for node in tok2vec.walk()))
-    share_cores()
+    survive_forks()
     with torch.set_grad_enabled(is_train), fast_products():
         outputs = network.train(is_train)(vectors, *arguments)
 

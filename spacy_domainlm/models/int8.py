@@ -98,7 +98,10 @@ class Int8Layers(nn.Module):
             options.enable_mem_pattern = False  # it keeps a plan for every shape that it has seen
             options.add_session_config_entry("session.force_spinning_stop", "1")  # the heads need the cores next
             graph = self.graph.cpu().numpy().tobytes()
-            self._sessions[os.getpid()] = runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            session = runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            session.disable_fallback()
+            session._model_bytes = None  # a third copy of the weights, which only the fallback reads
+            self._sessions[os.getpid()] = session
         return self._sessions[os.getpid()]
 
     def __getstate__(self) -> dict[str, Any]:

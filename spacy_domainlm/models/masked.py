@@ -16,7 +16,7 @@ from ..errors import DomainLMError
 from .checkpoints import load_masked_lm, load_tokenizer
 from .packed import Rows, last_layer_at
 from .products import fast_products
-from .runtime import share_cores
+from .runtime import survive_forks
 from .windows import MASK, Pieces, Windower, batches_by_length
 
 
@@ -79,7 +79,7 @@ class MaskedScorer:
 
     def log_probs(self, windows: Sequence[Sequence[int]], rows: Sequence[int], columns: Sequence[int]) -> Tensor:
         """Distributions at some positions of one batch of wrapped windows."""
-        share_cores()
+        survive_forks()
         self.model.eval()  # a shared encoder may have been left in training mode
         starts = list(accumulate(map(len, windows), initial=0))
         wanted = [starts[row] + column for row, column in zip(rows, columns, strict=True)]

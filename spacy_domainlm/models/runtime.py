@@ -23,16 +23,16 @@ def has_fast_bf16(device: torch.device) -> bool:
 
 
 @functools.cache
-def share_cores() -> None:
-    """Give each of spaCy's `n_process` workers one thread, instead of all the cores.
-
-    A forked one has no choice, since it hangs in an OpenMP pool that its parent has used. A spawned one obeys
-    OMP_NUM_THREADS.
-    """
-    if multiprocessing.current_process().name != "MainProcess" and "OMP_NUM_THREADS" not in os.environ:
-        torch.set_num_threads(1)
+def survive_forks() -> None:
+    """Make forked children single-threaded: they hang in an OpenMP pool that the parent has used."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
+
+def share_cores() -> None:
+    """For a model that arrives by pickle: in a spawned `n_process` worker it takes one core, as in a forked one."""
+    if multiprocessing.current_process().name != "MainProcess":
+        torch.set_num_threads(1)
 
 
 def reuse_memory() -> None:

@@ -18,8 +18,9 @@ from transformers import AutoModelForMaskedLM
 from ..errors import DomainLMError
 from ..models.checkpoints import fingerprint, load_masked_lm, quiet
 from ..models.encoder import encoder_shim, load_hf_objects
-from ..models.int8 import quantize
+from ..models.int8 import is_int8, quantize
 from ..models.masked import MaskedScorer, head_of
+from ..models.runtime import share_cores
 from ..models.windows import MASK
 from . import masked_scores
 
@@ -61,6 +62,8 @@ class MaskedLM:
         _, encoder = self._encoder()
         if self._own_encoder is not None:
             quantize(encoder)
+        elif not is_int8(encoder):
+            raise DomainLMError(f"'{self.share}' is no domainlm.SentenceEncoder, so it cannot be optimized.")
         rounded = fingerprint(encoder)
         whole = hashlib.sha256((self.fingerprint + rounded).encode()).hexdigest()[: len(rounded)]
         self._state = {**self._state, "encoder_fingerprint": rounded, "fingerprint": whole}
@@ -136,6 +139,7 @@ class MaskedLM:
         return {**self.__dict__, "_scorer": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        share_cores()
         self.__dict__.update(state)
         masked_scores.register(self)
 

@@ -1,8 +1,8 @@
 """What a book prints beside its prose: running headers, page numbers and reference lists."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from statistics import median
 
 from .layout import Line, rows_of
 
@@ -18,12 +18,15 @@ _LONGEST_ENTRY = 6  # lines
 
 
 def without_running_lines(pages: list[list[Line]]) -> list[list[Line]]:
-    """Drop rows in the margins that stand apart from the text, and are a page number or recur on other pages."""
-    edges = [list(_edge_rows(page)) for page in pages]
-    counts = Counter(key for rows in edges for key in set(map(_key, rows)))
+    """Drop rows in the margins that stand apart, in no large type, and are a page number or recur on a page nearby."""
+    heights = [line.height for page in pages for line in page]
+    largest = 1.3 * median(heights) if heights else 0
+    edges = [[row for row in _edge_rows(page) if row[0].height <= largest] for page in pages]
+    marks = [{mark for row in rows for mark in _marks(row)} for rows in edges]
     kept = []
-    for page, rows in zip(pages, edges, strict=True):
-        running = {line for row in rows if counts[_key(row)] > 1 or _has_page_number(row) for line in row}
+    for number, (page, rows) in enumerate(zip(pages, edges, strict=True)):
+        nearby = set().union(*marks[max(0, number - 2) : number], *marks[number + 1 : number + 3])
+        running = {line for row in rows if _PAGE_NUMBER.fullmatch(_key(row)) or _marks(row) & nearby for line in row}
         kept.append([line for line in page if line not in running])
     return kept
 
@@ -32,11 +35,10 @@ def _key(row: Sequence[Line]) -> str:
     return re.sub(r"\d+", "#", " ".join(line.text for line in row).casefold())
 
 
-def _has_page_number(row: Sequence[Line]) -> bool:
-    """Alone, or set apart at either end of a header, which may then change from page to page."""
-    return any(
-        _PAGE_NUMBER.fullmatch(_key([line])) and not line.text.endswith((".", ")")) for line in (row[0], row[-1])
-    )
+def _marks(row: Sequence[Line]) -> set[str | int]:
+    """What a header shares with its neighbours: its words, or a number at either end that keeps step with the pages."""
+    words = " ".join(line.text for line in row).split()
+    return {_key(row), *(int(word) - row[0].page for word in (words[0], words[-1]) if re.fullmatch(r"\d{1,5}", word))}
 
 
 def _edge_rows(page: Sequence[Line]) -> Iterator[list[Line]]:

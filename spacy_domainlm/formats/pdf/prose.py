@@ -8,6 +8,7 @@ from itertools import pairwise
 from .layout import Line
 
 _WORD = re.compile(r"\w+(?:-\w+)*")
+_CONJUNCTIONS = {"and", "or"}
 _KEEPS_ITS_HYPHEN = {"double", "full", "half", "ill", "left", "long", "right", "self", "short", "single", "well"}
 
 
@@ -30,6 +31,8 @@ def _with_ending(line: Line, following: Line, words: Counter) -> str:
     if abs(following.height - line.height) > 0.15 * line.height:
         return line.text + "\n\n"
     if re.search(r"\w-$", line.text) and following.text[0].isalnum():
+        if following.text.split()[0] in _CONJUNCTIONS:  # "pre- and postoperative"
+            return line.text + " "
         return line.text if _is_compound(line.text, following.text, words) else line.text[:-1]
     first_word = (following.right - following.left) * (len(following.text.split()[0]) + 2) / len(following.text)
     ends_sentence = line.text.endswith((".", "?", "!", ":"))
@@ -45,5 +48,7 @@ def _is_compound(line: str, following: str, words: Counter) -> bool:
     hyphenated, closed = words[f"{head}-{tail}".casefold()], words[f"{head}{tail}".casefold()]
     if hyphenated != closed:
         return hyphenated > closed
-    syllables = head.isalpha() and tail.isalpha() and len(head) > 1 and (tail.islower() or head.isupper())
+    syllables = (
+        head.isalpha() and tail.isalpha() and len(head) > 1 and (tail.isupper() if head.isupper() else tail.islower())
+    )
     return not syllables or head.casefold() in _KEEPS_ITS_HYPHEN
