@@ -135,6 +135,8 @@ def _survey(job: Job, records: Iterable[Record]) -> tuple[int, int]:
             characters += len(record.text)
             job.check(count, record)
     job.check_all(count)
+    if not count:
+        log.warning("The input has no records, so the output will be empty.")
     return count, characters
 
 
