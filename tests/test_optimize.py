@@ -31,17 +31,19 @@ def int8(int8_dir):
     return spacy.load(int8_dir)
 
 
-@pytest.mark.parametrize("kind", ["roberta", "bert", "xlm-roberta"])
-def test_the_int8_encoder_is_near_the_original_whatever_its_batch(tiny_model, kind):
+@pytest.mark.parametrize(("kind", "vnni"), [("roberta", True), ("bert", True), ("xlm-roberta", False)])
+def test_the_int8_encoder_is_near_the_original_whatever_its_batch(tiny_model, monkeypatch, kind, vnni):
+    if not vnni:
+        monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False)
     encoder, windows = load_encoder(tiny_model(kind, width=160)), [[0, 9, 2], [0, *range(5, 30), 2], [0, 7, 8, 2]]
     wanted = torch.tensor([31, 1, 6])
     with torch.no_grad():
         exact = packed.mean_of_top_layers(encoder, windows, 2), packed.last_layer_at(encoder, windows, wanted)
-        quantize(encoder)
+        quantize(encoder, [[0, *range(n, n + 40), 2] for n in (100, 200, 300)])
         rounded = packed.mean_of_top_layers(encoder, windows, 2), packed.last_layer_at(encoder, windows, wanted)
         alone = torch.cat([packed.mean_of_top_layers(encoder, [window], 2) for window in windows])
     for ours, theirs in zip(rounded, exact, strict=True):
-        assert 0 < (ours - theirs).norm() < 0.06 * theirs.norm()
+        assert 0 < (ours - theirs).norm() < 0.1 * theirs.norm()
     assert (alone - rounded[0]).norm() < 0.01 * alone.norm()
 
 

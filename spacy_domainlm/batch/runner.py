@@ -192,7 +192,10 @@ def _fill(journal: Journal, job: Job, records: Iterable[Record], process: Proces
             waiting.append(chunk)
             yield _texts(chunk)
 
-    bar = tqdm(desc="Reading", total=size, initial=read, unit=" characters", unit_scale=True, delay=2, mininterval=2)
+    # No smoothing, since results come in bursts.
+    bar = tqdm(
+        None, "Reading", size, initial=read, unit=" characters", unit_scale=True, delay=2, mininterval=2, smoothing=0
+    )
     with bar, closing(process(texts(), bar.update)) as results:
         for outcomes in map(iter, results):
             chunk = waiting.popleft()

@@ -1,7 +1,9 @@
 """An int8 encoder: still a Transformers model, but with a rounded vocabulary, and its layers in ONNX Runtime."""
 
 import os
+import platform
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import numpy
@@ -10,7 +12,8 @@ from torch import Tensor, nn
 
 from ..errors import DomainLMError
 from ..extras import require
-from .int8_graph import build_graph, has_known_activation, round_to_int8
+from .int8_graph import build_graph, has_known_activation, round_to_int8, rounding_inputs
+from .windows import pad
 
 MARK = "domainlm_int8"  # in the config: the size of the graph
 BERT_LAYOUT = ("bert", "camembert", "roberta", "xlm-roberta")
@@ -24,19 +27,42 @@ def has_bert_layout(encoder: Any) -> bool:
     return encoder.config.model_type in BERT_LAYOUT and not encoder.config.is_decoder
 
 
-def quantize(encoder: Any) -> None:
-    """Turn the encoder into its int8 variant, in place."""
+def quantize(encoder: Any, windows: Sequence[Sequence[int]]) -> None:
+    """Turn the encoder into its int8 variant, in place. Some typical wrapped windows show its activations' ranges."""
     if is_int8(encoder):
         raise DomainLMError("The pipeline is already optimized.")
     if not (has_bert_layout(encoder) and has_known_activation(encoder)):
         kinds = ", ".join(BERT_LAYOUT)
         raise DomainLMError(f"The encoder is a {encoder.config.model_type}; int8 is for {kinds}, with GELU.")
-    graph, table = build_graph(encoder), encoder.get_input_embeddings().weight.detach()
+    graph, table = (
+        build_graph(encoder, _linear_inputs(encoder, windows)),
+        encoder.get_input_embeddings().weight.detach(),
+    )
     setattr(encoder.config, MARK, len(graph))
     make_room(encoder)
     encoder.encoder.graph.data = torch.frombuffer(bytearray(graph), dtype=torch.uint8)
     embeddings = encoder.get_input_embeddings()
     embeddings.codes.data, embeddings.scales.data = round_to_int8(table)
+
+
+def _linear_inputs(encoder: Any, windows: Sequence[Sequence[int]]) -> dict[nn.Module, Tensor]:
+    inputs, seen = pad(windows, encoder.config.pad_token_id, encoder.device), {}
+
+    def note(module: nn.Module, arguments: tuple[Tensor]) -> None:
+        seen[module] = arguments[0][inputs["attention_mask"].bool()]
+
+    with ExitStack() as stack, torch.no_grad():
+        for layer in encoder.encoder.layer:
+            for module in (layer.attention.self.query, layer.attention.output.dense, layer.intermediate.dense):
+                stack.enter_context(module.register_forward_pre_hook(note))
+        encoder.eval()(**inputs)
+    return seen
+
+
+def _activation_bits() -> int:
+    """An x86 processor without VNNI adds up pairs of products in 16 bits, which 8-bit activations would overflow."""
+    x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return 7 if x86 and not torch.cpu._is_vnni_supported() else 8
 
 
 def make_room(encoder: Any) -> None:
@@ -85,6 +111,7 @@ class Int8Layers(nn.Module):
             "lengths": sizes,
             "real": numpy.flatnonzero(filled).astype("int64"),
             "wanted": (torch.arange(len(states)) if wanted is None else wanted).cpu().numpy(),
+            **rounding_inputs(_activation_bits()),
         }
         names = [str(number) for number in range(1, self.depth + 1)][-count:]
         return [torch.from_numpy(layer).to(states.device) for layer in self._session().run(names, inputs)]

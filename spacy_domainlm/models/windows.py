@@ -101,6 +101,10 @@ class Windower:
     def wrap(self, ids: Sequence[int]) -> list[int]:
         return [*self.prefix, *ids, *self.suffix]
 
+    def first_windows(self, texts: Sequence[str]) -> list[list[int]]:
+        """The start of each text, wrapped."""
+        return [self.wrap(pieces.ids[: self.capacity]) for pieces in self.split(texts)]
+
     def pad(self, rows: Sequence[Sequence[int]], device: torch.device) -> dict[str, torch.Tensor]:
         return pad(rows, self.tokenizer.pad_token_id, device)
 

@@ -1,7 +1,7 @@
 """The `masked_lm` component: it holds the model, and marks each doc as that model's to score."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from ..models.encoder import encoder_shim, load_hf_objects
 from ..models.int8 import is_int8, quantize
 from ..models.masked import MaskedScorer, head_of
 from ..models.runtime import share_cores
-from ..models.windows import MASK
+from ..models.windows import MASK, Windower
 from . import masked_scores
 
 
@@ -57,11 +57,11 @@ class MaskedLM:
         }
         self._adopt(None if self.share else encoder_shim(load_hf_objects(self.model_name)))
 
-    def follow_int8(self) -> None:
+    def follow_int8(self, typical: Sequence[str]) -> None:
         """Become a model of its own on the int8 encoder. A shared one must have been rounded by its component."""
-        _, encoder = self._encoder()
+        tokenizer, encoder = self._encoder()
         if self._own_encoder is not None:
-            quantize(encoder)
+            quantize(encoder, Windower(tokenizer, encoder).first_windows(typical))
         elif not is_int8(encoder):
             raise DomainLMError(f"'{self.share}' is no domainlm.SentenceEncoder, so it cannot be optimized.")
         rounded = fingerprint(encoder)

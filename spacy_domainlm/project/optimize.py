@@ -17,6 +17,7 @@ from ..models.conventions import conventions_for
 from ..models.encoder import SentenceEncoder
 from ..models.int8 import quantize
 from ..models.sentences import split_sentences
+from ..models.windows import Windower
 from ..pipeline.loading import load_pipeline
 from ..pipeline.masked_lm import MaskedLM
 from .template import template_folder
@@ -25,6 +26,7 @@ from .wheels import LIBRARY
 REPORT = "optimization.json"
 _OPTIMIZED = "domainlm_int8"  # in the pipeline's meta
 _SAMPLE_SENTENCES = 200
+_CALIBRATE_EVERY = 4
 _STARTER = {"en": ("assets/surgical/labelled", "text"), "nl": ("assets/dutch/labelled", "sentence")}
 
 
@@ -44,7 +46,7 @@ def optimize_pipeline(
     if nlp.meta.get(_OPTIMIZED):
         raise DomainLMError(f"'{pipeline}' is already optimized.")
     models = (getattr(pipe, "model", None) for _, pipe in nlp.components)
-    encoders = [model.transformer for model in models if isinstance(model, SentenceEncoder)]
+    encoders = [model for model in models if isinstance(model, SentenceEncoder)]
     scorers = [pipe for _, pipe in nlp.components if isinstance(pipe, MaskedLM)]
     if not encoders and not scorers:
         raise DomainLMError(f"'{pipeline}' has no encoder of this library to optimize.")
@@ -52,10 +54,11 @@ def optimize_pipeline(
     size, strings = _bytes_in(Path(str(nlp.path))), list(nlp.vocab.strings)
     original = observe(nlp, sentences)
 
+    typical = _sample(nlp.lang or "", None, "")[::_CALIBRATE_EVERY]  # never the user's, which would leave a trace
     for encoder in encoders:
-        quantize(encoder)
+        quantize(encoder.transformer, Windower(encoder.tokenizer, encoder.transformer).first_windows(typical))
     for scorer in scorers:
-        scorer.follow_int8()
+        scorer.follow_int8(typical)
     nlp.meta[_OPTIMIZED] = True
     others = [name for name in nlp.meta.get("requirements", ()) if not name.replace("-", "_").startswith(LIBRARY)]
     nlp.meta["requirements"] = [*library_requirements(nlp), *others]
