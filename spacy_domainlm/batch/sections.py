@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ..models.conventions import ENGLISH, Conventions
-from ..models.sentences import sentence_bounds
+from ..models.sentences import NAMED_HEADING, sentence_bounds
 
-_HEADING = re.compile(r"#{1,6} .*|(?:Chapter|Section|Part) [\dIVXLC]+\b.{0,80}", re.DOTALL)
+_HEADING = re.compile(NAMED_HEADING, re.DOTALL)
 _LONGEST_STRETCH = 20_000  # characters, unless one sentence is longer
 LONGEST_WHOLE = 100_000  # no more than this goes through a pipeline as one doc
 

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 import numpy
@@ -14,6 +15,7 @@ from tqdm import tqdm
 
 from ..errors import DomainLMError
 from ..pipeline import frames
+from ..pipeline.srl_scorer import whole_arguments
 from .datasets import LABELLED_FILES, class_name, class_of, read_docs
 from .learner import Training
 from .measures import Evaluation, Measure, Outcome, describe_files, match_counts, mean_ratio
@@ -112,7 +114,7 @@ class RoleEvaluation(Evaluation):
         arguments = match_counts(
             *(
                 [
-                    {(at, a.start, a.end, a.label_) for at, f in sentence.items() for a in f.arguments}
+                    {(at, *a) for at, f in sentence.items() for a in whole_arguments(f, attrgetter("start", "end"))}
                     for sentence in side
                 ]
                 for side in sides

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from .conventions import ENGLISH, Conventions
 
+NAMED_HEADING = r"#{1,6} .*|(?:Chapter|Section|Part) [\dIVXLC]+\b.{0,80}"
 _CHUNK = re.compile(r"\S+")
 # Sentences that an export has glued together: "closed.The", "None.,FINDINGS:".
 _GLUE = re.compile(r"(?<=[a-z]{3}[.?!])(?=[A-Z][a-z])|(?<=[\w)][.:],)(?=[A-Z]|\d\.$)")

@@ -23,8 +23,12 @@ def score_frames(examples: Iterable[Example], **_: Any) -> dict[str, float | Non
         predicates.score_set(set(found), set(gold))
         senses.score_set(*({(at, side[at].roleset) for at in found.keys() & gold} for side in (found, gold)))
         arguments.score_set(
-            {(at, *a) for at, f in found.items() for a in _arguments(f, lambda span: (span.start_char, span.end_char))},
-            {(at, *a) for at, f in gold.items() for a in _arguments(f, partial(gold_offsets, example))},
+            {
+                (at, *a)
+                for at, f in found.items()
+                for a in whole_arguments(f, lambda span: (span.start_char, span.end_char))
+            },
+            {(at, *a) for at, f in gold.items() for a in whole_arguments(f, partial(gold_offsets, example))},
         )
     scores = {"srl_sense_acc": senses.precision}
     for name, counts in (("predicate", predicates), ("argument", arguments)):
@@ -32,7 +36,7 @@ def score_frames(examples: Iterable[Example], **_: Any) -> dict[str, float | Non
     return {name: value if labelled else None for name, value in scores.items()}
 
 
-def _arguments(frame: Frame, offsets: Callable[[Span], tuple[int, int]]) -> Iterator[tuple[Any, ...]]:
+def whole_arguments(frame: Frame, offsets: Callable[[Span], tuple[int, int]]) -> Iterator[tuple[Any, ...]]:
     """As in CoNLL-2005, a continuation (C-ARG1) is one argument with the ARG1 before it, and all parts must match."""
     arguments: list[list[Any]] = []
     for span in sorted(frame.arguments, key=lambda span: span.start):

@@ -3,7 +3,7 @@
 import re
 
 from ..models.conventions import conventions_for
-from ..models.sentences import split_paragraphs, split_sentences
+from ..models.sentences import NAMED_HEADING, split_paragraphs, split_sentences
 
 Paragraph = list[str]
 Section = list[Paragraph]
@@ -17,7 +17,7 @@ _CITATION = re.compile(
 )
 _LEFTOVER = re.compile(r" ?\( ?\)| (?=[.,;](?:\s|$))")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
-_HEADING = re.compile(r"#{1,6} .*|(?:Chapter|Section|Part) [\dIVXLC]+\b.{0,80}|[^a-z]{4,80}")
+_HEADING = re.compile(NAMED_HEADING + r"|[^a-z]{4,80}")
 _SHORTEST_SECTION, _LONGEST_SECTION = 40, 1500  # in words
 
 

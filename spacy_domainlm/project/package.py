@@ -100,6 +100,8 @@ def _read_card(path: Path) -> dict[str, Any]:
 
 
 def _without_path(model: str | None) -> str | None:
+    if model and re.fullmatch(r"models/[^/]+/[^/]+", model):  # where a bundle keeps a model of the hub
+        return model.removeprefix("models/")
     return "a local model" if model and (Path(model).exists() or Path(model).is_absolute()) else model
 
 
