@@ -1,5 +1,6 @@
 """Float32 linear layers through oneDNN. Torch's default, MKL, runs at little over half its speed on AMD processors."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -9,6 +10,11 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 _LEAST_WEIGHTS = 2**16  # a smaller product is over before oneDNN has set it up
+
+# oneDNN and torch each keep code for the last 1,024 shapes, a megabyte or more apiece. Without padding nearly every
+# batch has a shape of its own, so they would fill gigabytes that are never used again.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "96")
 
 
 def fast_products() -> AbstractContextManager:
