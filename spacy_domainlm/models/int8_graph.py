@@ -24,7 +24,8 @@ def has_known_activation(encoder: Any) -> bool:
 
 def rounding_inputs(bits: int) -> dict[str, NDArray]:
     """The graph's inputs that say how activations are rounded: the code of 0, and the size of a step."""
-    top, inputs = 2**bits - 1, {}
+    top = 2**bits - 1
+    inputs: dict[str, NDArray] = {}
     for kind, zero in (("centred", 2 ** (bits - 1)), ("activated", top // 16)):
         inputs |= {f"{kind}_zero": numpy.array(zero, "uint8"), f"{kind}_step": numpy.array(1 / (top - zero), "f")}
     return inputs
