@@ -101,7 +101,9 @@ def test_a_docs_score_is_that_of_its_sentences(nlp):
 
 def test_nothing_is_computed_until_it_is_read_and_then_once(encoder):
     nlp, calls = standalone(encoder), []
-    nlp.get_pipe("domainlm_masked_lm").scorer.model.base_model.register_forward_hook(lambda *_: calls.append(1))
+    nlp.get_pipe("domainlm_masked_lm").scorer.model.base_model.embeddings.register_forward_hook(
+        lambda *_: calls.append(1)
+    )
     doc = nlp(SENTENCE)
     assert not calls
     assert doc._.pseudo_perplexity > 1 and (count := len(calls))

@@ -41,7 +41,7 @@ def test_spacy_train_warns_of_nothing(tmp_path, encoder, labels, config, frozen)
 def test_a_frozen_encoder_runs_once_for_all_epochs(encoder, labels):
     nlp = init_nlp(load_config(encoder, labels))
     calls = []
-    nlp.get_pipe("transformer").model.transformer.register_forward_hook(lambda *_: calls.append(1))
+    nlp.get_pipe("transformer").model.transformer.embeddings.register_forward_hook(lambda *_: calls.append(1))
     nlp(SENTENCE)
     assert not calls
     nlp("A sentence that is in no corpus.")
