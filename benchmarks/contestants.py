@@ -51,7 +51,7 @@ def minicons(model: str, sentences: list[str]):
 
     def seconds(size: int) -> float:
         start = time.perf_counter()
-        score(sentences[:8], size)
+        score(sentences[len(sentences) // 2 :][:8], size)
         return time.perf_counter() - start
 
     score(sentences[:1], 1)

@@ -26,9 +26,12 @@ ASSETS = Path(__file__).parents[1] / "assets"
 _work = []
 
 
-def _load(function: str, *arguments: object) -> None:
+def _load(name: str, is_peer: bool, function: str, *arguments: object) -> None:
     import contestants
 
+    if is_peer:  # importing this library lowers them
+        os.environ.update(ONEDNN_PRIMITIVE_CACHE_CAPACITY="1024", LRU_CACHE_CAPACITY="1024")
+    torch.backends.mkldnn.enabled = "oneDNN off" not in name
     _work.append(getattr(contestants, function)(*arguments))
     reset_peak()
 
@@ -45,7 +48,7 @@ def race(title: str, amount: float, unit: str, rounds: int, entries: dict[str, t
         pools = {}
         for name, entry in entries.items():
             pools[name] = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
-            pools[name].submit(_load, *entry).result()
+            pools[name].submit(_load, name, len(pools) == 1, *entry).result()
         runs = [{name: pool.submit(_run).result() for name, pool in pools.items()} for _ in range(rounds)]
     print(f"\n{title}")
     peer = next(iter(entries))
@@ -80,13 +83,14 @@ def main(
             "spacy-transformers": ("stock_transformer", model, texts),
             "fp32": ("pipeline", pipeline, texts),
             "fp32, repeats not shared": ("pipeline", pipeline, texts, False),
+            "fp32, oneDNN off": ("pipeline", pipeline, texts),
             **({"int8": ("pipeline", int8, texts)} if int8 else {}),
             **({"int8, repeats not shared": ("pipeline", int8, texts, False)} if int8 else {}),
         }
         race("The whole pipeline", sum(len(text.split()) for text in texts), "words", rounds, entries)
     if "pll" in only:
         found = [sentence for text in texts for sentence in split_sentences(text) if len(sentence.split()) > 4]
-        sentences = found[:: max(1, len(found) // 50)][:50]
+        sentences = sorted(found[:: max(1, len(found) // 50)][:50], key=len)  # so that the peer pads little
         entries = {
             "minicons": ("minicons", model, sentences),
             "fp32": ("pseudo_log_likelihood", pipeline, sentences),
@@ -101,7 +105,7 @@ def main(
             entries = {
                 name: ("training_step", model, prose, precision, name == "Trainer") for name in ("Trainer", "ours")
             }
-            race(f"A pre-training step in {precision}, of 8 blocks of 128", STEPS, "steps", rounds, entries)
+            race(f"A pre-training step in {precision}, of 8 blocks of up to 128", STEPS, "steps", rounds, entries)
     if "icf" in only and dutch:
         rows = (row for _, row in read_rows(ASSETS / "dutch/labelled", ["note", "sentence"]))
         notes = [" ".join(row["sentence"] for row in note) for _, note in groupby(rows, lambda row: row["note"])][::4]
