@@ -5,6 +5,8 @@ import spacy
 from test_masked_lm import reference_pll
 from tiny import ROOT
 
+from spacy_domainlm.project.optimize import optimize_pipeline
+
 BUILT = ROOT / "training/surgical/model-last"
 
 pytestmark = pytest.mark.skipif(not BUILT.exists(), reason="`make all` has not been run")
@@ -26,6 +28,15 @@ def built():
 )
 def test_frames(built, text, frames):
     assert [(f.roleset, [a.text for a in f.arguments]) for f in built(text)._.frames] == frames
+
+
+def test_general_verbs_give_no_steps(built):
+    assert not built("She told us that she enjoys gardening and wants to travel.")._.steps
+
+
+def test_the_int8_variant_is_small_and_agrees(tmp_path):
+    report = optimize_pipeline(BUILT, tmp_path / "int8")
+    assert report["share_of_size"] <= 0.4 and min(report["agreement"].values()) > 0.95
 
 
 def test_scores_equal_plain_transformers(built):

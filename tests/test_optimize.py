@@ -3,6 +3,7 @@
 import json
 import pickle
 import sys
+import zipfile
 
 import pytest
 import spacy
@@ -16,6 +17,7 @@ from spacy_domainlm.models import packed
 from spacy_domainlm.models.checkpoints import load_encoder
 from spacy_domainlm.models.int8 import quantize
 from spacy_domainlm.project.optimize import optimize_pipeline
+from spacy_domainlm.project.package import package_pipeline
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +75,20 @@ def test_its_package_requires_the_extra(int8_dir, tmp_path):
     package(int8_dir, tmp_path, create_sdist=False)
     meta = json.loads(next(tmp_path.glob("*/meta.json")).read_text())
     assert any(requirement.startswith("spacy_domainlm[onnx]") for requirement in meta["requirements"])
+
+
+def test_packaging_it_keeps_the_originals_credits_but_not_its_name_or_scores(pipeline_dir, tmp_path):
+    nlp, facts = spacy.load(pipeline_dir), {"license": "CC BY-SA 4.0", "sources": [{"name": "PropBank"}]}
+    nlp.meta.update(facts, name="mine", limits=["Unchecked."], performance={"ents_f": 0.9})
+    nlp.to_disk(tmp_path / "original")
+    (tmp_path / "sample.jsonl").write_text(f'{{"text": "cut off\n{json.dumps({"text": SENTENCE})}\n')
+    assert (
+        optimize_pipeline(tmp_path / "original", tmp_path / "int8", sample=tmp_path / "sample.jsonl")["sentences"] == 1
+    )
+    wheel, _ = package_pipeline(tmp_path / "int8", tmp_path / "packages")
+    with zipfile.ZipFile(wheel) as files:
+        meta = json.loads(files.read("en_mine_int8/meta.json"))
+    assert facts.items() <= meta.items() and meta["limits"] == ["Unchecked."] and not meta["performance"]
 
 
 def test_the_dutch_pipeline(dutch_dir, dutch, tmp_path):

@@ -47,7 +47,7 @@ def optimize(
 def package(
     pipeline: Pipeline,
     packages_dir: Path,
-    name: Annotated[str, typer.Option(help="The package's name, after its language code.")] = "surgical_pipeline",
+    name: Annotated[str | None, typer.Option(help="The package's name, after its language code.")] = None,
     version: Annotated[str, typer.Option(help="The time of the build is added to it.")] = "0.1.0",
     card: Annotated[Path | None, typer.Option(help="YAML with the facts for the model card.")] = None,
     metrics: Annotated[Path | None, typer.Option(help="The output of `domainlm evaluate`.")] = None,

@@ -33,7 +33,8 @@ def observe(nlp: Language, texts: Sequence[str]) -> Observations:
             found.labels["predicates"].add((number, frame["start"], frame["roleset"]))
             found.labels["arguments"] |= {(number, frame["start"], *span.values()) for span in frame["arguments"]}
             if frame["status"]:
-                found.labels["steps"].add((number, frame["start"], frame["status"], str(frame["instrument"])))
+                target = [span for span in frame["arguments"] if span["label"] == "ARG1"]
+                found.labels["steps"].add((number, frame["start"], frame["status"], str([target, frame["instrument"]])))
         found.levels |= {(number, domain): level for domain, level in record.get("icf_levels", {}).items()}
         if scores and len(found.perplexities) < _SCORED_SENTENCES and len(doc) <= _LONGEST_SCORED:
             found.perplexities += filter(None, [doc._.pseudo_perplexity])

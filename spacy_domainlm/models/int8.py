@@ -34,10 +34,8 @@ def quantize(encoder: Any, windows: Sequence[Sequence[int]]) -> None:
     if not (has_bert_layout(encoder) and has_known_activation(encoder)):
         kinds = ", ".join(BERT_LAYOUT)
         raise DomainLMError(f"The encoder is a {encoder.config.model_type}; int8 is for {kinds}, with GELU.")
-    graph, table = (
-        build_graph(encoder, _linear_inputs(encoder, windows)),
-        encoder.get_input_embeddings().weight.detach(),
-    )
+    graph = build_graph(encoder, _linear_inputs(encoder.cpu(), windows))
+    table = encoder.get_input_embeddings().weight.detach()
     setattr(encoder.config, MARK, len(graph))
     make_room(encoder)
     encoder.encoder.graph.data = torch.frombuffer(bytearray(graph), dtype=torch.uint8)

@@ -12,7 +12,7 @@ from ..errors import DomainLMError
 from ..evaluation.agreement import agreement, observe
 from ..extras import require
 from ..files import check_replaceable, replacing, write_json
-from ..formats.documents import read_documents
+from ..formats.documents import Document, read_records
 from ..models.conventions import conventions_for
 from ..models.encoder import SentenceEncoder
 from ..models.int8 import quantize
@@ -28,10 +28,18 @@ _OPTIMIZED = "domainlm_int8"  # in the pipeline's meta
 _SAMPLE_SENTENCES = 200
 _CALIBRATE_EVERY = 4
 _STARTER = {"en": ("assets/surgical/labelled", "text"), "nl": ("assets/dutch/labelled", "sentence")}
+_UNLABELLED = {"en": ("assets/surgical/reports", "text")}  # the heads are surer of what they have learnt from
 
 
 def library_requirements(nlp: Language) -> list[str]:
     return [f"{LIBRARY}{'[onnx]' if nlp.meta.get(_OPTIMIZED) else ''}>={__version__}"]
+
+
+def package_name(nlp: Language) -> str:
+    """The pipeline's own name, or that of the workflow if it has only spaCy's default."""
+    if nlp.meta["name"] != "pipeline":
+        return nlp.meta["name"]
+    return "medical_pipeline" if nlp.lang == "nl" else "surgical_pipeline"
 
 
 def optimize_pipeline(
@@ -50,16 +58,18 @@ def optimize_pipeline(
     scorers = [pipe for _, pipe in nlp.components if isinstance(pipe, MaskedLM)]
     if not encoders and not scorers:
         raise DomainLMError(f"'{pipeline}' has no encoder of this library to optimize.")
-    sentences = _sample(nlp.lang or "", sample, text_col)
+    lang = nlp.lang or ""
+    starter = _STARTER.get(lang, _STARTER["en"])
+    sentences = _first_of(sample, text_col, lang) if sample else _spread_over(*_UNLABELLED.get(lang, starter), lang)
     size, strings = _bytes_in(Path(str(nlp.path))), list(nlp.vocab.strings)
     original = observe(nlp, sentences)
 
-    typical = _sample(nlp.lang or "", None, "")[::_CALIBRATE_EVERY]  # never the user's, which would leave a trace
+    typical = _spread_over(*starter, lang)[::_CALIBRATE_EVERY]  # never the user's, which would leave a trace
     for encoder in encoders:
         quantize(encoder.transformer, Windower(encoder.tokenizer, encoder.transformer).first_windows(typical))
     for scorer in scorers:
         scorer.follow_int8(typical)
-    nlp.meta[_OPTIMIZED] = True
+    nlp.meta.update({_OPTIMIZED: True, "name": f"{package_name(nlp)}_int8", "performance": {}})
     others = [name for name in nlp.meta.get("requirements", ()) if not name.replace("-", "_").startswith(LIBRARY)]
     nlp.meta["requirements"] = [*library_requirements(nlp), *others]
     with replacing(output_dir) as folder:
@@ -76,18 +86,19 @@ def optimize_pipeline(
     return report
 
 
-def _sample(lang: str, sample: Path | None, text_col: str) -> list[str]:
-    """The first sentences of the user's sample, or some from all over the starter data."""
-    starter, column = _STARTER.get(lang, _STARTER["en"])
+def _sentences(path: Path, column: str, lang: str) -> Iterator[str]:
+    documents = (record for record in read_records([path], column) if isinstance(record, Document))
+    return (sentence for document in documents for sentence in split_sentences(document.text, conventions_for(lang)))
 
-    def sentences(path: Path, column: str) -> Iterator[str]:
-        return (s for d in read_documents([path], column) for s in split_sentences(d.text, conventions_for(lang)))
 
-    if sample:
-        if found := list(islice(sentences(sample, text_col), _SAMPLE_SENTENCES)):
-            return found
-        raise DomainLMError(f"The sample {sample} has no text.")
-    found = list(sentences(template_folder() / starter, column))
+def _first_of(sample: Path, column: str, lang: str) -> list[str]:
+    if found := list(islice(_sentences(sample, column, lang), _SAMPLE_SENTENCES)):
+        return found
+    raise DomainLMError(f"The sample {sample} has no text that can be read.")
+
+
+def _spread_over(starter: str, column: str, lang: str) -> list[str]:
+    found = list(_sentences(template_folder() / starter, column, lang))
     return found[:: max(1, len(found) // _SAMPLE_SENTENCES)][:_SAMPLE_SENTENCES]
 
 

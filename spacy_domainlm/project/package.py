@@ -17,7 +17,7 @@ from ..errors import DomainLMError
 from ..evaluation.pipeline import SCORES, encoder_report
 from ..files import read_json
 from ..pipeline.loading import load_pipeline
-from .optimize import library_requirements
+from .optimize import library_requirements, package_name
 from .wheels import build_library_wheel, build_pipeline_wheel, publish
 
 
@@ -36,7 +36,7 @@ def package_pipeline(
     pipeline: str | Path,
     packages_dir: Path,
     *,
-    name: str = "surgical_pipeline",
+    name: str | None = None,
     version: str = "0.1.0",
     card: Path | None = None,
     metrics: Path | None = None,
@@ -47,12 +47,14 @@ def package_pipeline(
 
     The model card is made from `card` (YAML: description, licence, sources, limits), `metrics` (from
     `domainlm evaluate`) and `pretraining` (a pretraining.json; by default that of the pipeline's encoder, if any).
-    `sources`, from `domainlm fetch`, adds the public corpora to those of the card.
+    `sources`, from `domainlm fetch`, adds the public corpora to those of the card. A pipeline that has been packaged
+    before keeps its name and its card's facts, unless others are given.
     """
-    check_name(name, version)
-    facts = _read_card(card) if card else {}
+    check_name("pipeline" if name is None else name, version)
+    given_facts = _read_card(card) if card else None
     scores = read_json(metrics) if metrics else None
     nlp = load_pipeline(pipeline)
+    facts, name = dict(nlp.meta) if given_facts is None else given_facts, name or package_name(nlp)
     encoder = nlp.config["paths"].get("encoder")
     report = read_json(pretraining) if pretraining else encoder_report(nlp)
     given = Version(version)
@@ -63,6 +65,7 @@ def package_pipeline(
         description=facts.get("description", ""),
         license=facts.get("license", ""),
         sources=[*facts.get("sources", []), *(read_json(sources) if sources else [])],
+        limits=facts.get("limits", []),
         requirements=library_requirements(nlp),
         performance=scores["scores"] if scores else nlp.meta.get("performance", {}),
     )
@@ -70,7 +73,6 @@ def package_pipeline(
     templates = Environment(loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True)
     readme = templates.get_template("card.md.jinja").render(
         meta=nlp.meta,
-        limits=facts.get("limits", []),
         base_licenses=facts.get("base_licenses", {}),
         metrics=scores,
         score_names=SCORES,
