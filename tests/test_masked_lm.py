@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 from spacy_domainlm.errors import DomainLMError
+from spacy_domainlm.pipeline import masked_scores
 
 KINDS = ["roberta", "bert", "distilbert", "xlm-roberta"]
 PROBE = "The <mask> was closed."
@@ -97,6 +98,15 @@ def test_a_docs_score_is_that_of_its_sentences(nlp):
     assert doc._.pseudo_log_likelihood == pytest.approx(sum(alone))
     assert doc[1:3]._.pseudo_log_likelihood == pytest.approx(-doc[1]._.surprisal - doc[2]._.surprisal)
     assert doc[8].is_space and doc[8]._.surprisal is None
+
+
+def test_a_doc_without_boundaries_is_split_once(encoder, monkeypatch):
+    nlp, calls, split = standalone(encoder), [], masked_scores.sentence_starts
+    monkeypatch.setattr(masked_scores, "sentence_starts", lambda doc: calls.append(1) or split(doc))
+    sentences = ["The duct was cut.", "Stable.", "The skin was closed."]
+    found = [token._.surprisal for token in nlp(" ".join(sentences))]
+    assert len(calls) == 1
+    assert found == pytest.approx([token._.surprisal for doc in nlp.pipe(sentences) for token in doc], abs=1e-4)
 
 
 def test_nothing_is_computed_until_it_is_read_and_then_once(encoder):

@@ -1,6 +1,7 @@
 """The extensions that `masked_lm` backs. Each sentence is scored on first use, and the result kept on the doc."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -29,6 +30,7 @@ class Owner(Protocol):
 
 _loaded: WeakSet[Owner] = WeakSet()
 _owners: WeakKeyDictionary[Doc, Owner] = WeakKeyDictionary()  # a doc keeps its model alive
+_limits: WeakKeyDictionary[Doc, list[int]] = WeakKeyDictionary()  # of the sentences of docs that mark none
 
 
 def register(owner: Owner) -> None:
@@ -62,13 +64,14 @@ def _sentences(extent: Span) -> list[Span]:
     if not len(extent):
         return []
     if len(doc) > 1 and not doc.has_annotation("SENT_START"):
-        starts = sentence_starts(doc)
+        if (limits := _limits.get(doc, [0]))[-1] != len(doc):  # it is new, or has been retokenized
+            limits = _limits[doc] = [*sentence_starts(doc), len(doc)]
+        limits = limits[bisect_right(limits, extent.start) - 1 : bisect_left(limits, extent.end) + 1]
     else:
         first = next(i for i in range(extent.start, -1, -1) if not i or doc[i].is_sent_start)
         last = next((i for i in range(extent.end, len(doc)) if doc[i].is_sent_start), len(doc))
-        starts = [first, *(i for i in range(first + 1, last) if doc[i].is_sent_start)]
-        return [doc[start:end] for start, end in pairwise([*starts, last])]
-    return [doc[a:b] for a, b in pairwise([*starts, len(doc)]) if a < extent.end and b > extent.start]
+        limits = [first, *(i for i in range(first + 1, last) if doc[i].is_sent_start), last]
+    return [doc[start:end] for start, end in pairwise(limits)]
 
 
 def _key(sentence: Span, word_l2r: bool) -> str:
