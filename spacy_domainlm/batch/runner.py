@@ -21,6 +21,7 @@ from ..formats.docbin import MAX_CHARACTERS, write_docbin
 from ..formats.documents import Document, find_files, read_records, visible_files
 from ..formats.jsonl import write_jsonl
 from ..formats.tables import TABLE_OUTPUTS, Rereadable
+from ..models.runtime import release_memory
 from ..pipeline.loading import load_pipeline, use_gpu
 from .identity import files_digest, pipeline_digest
 from .journal import FORMAT_VERSION, Entry, Journal, cannot_write, open_journal
@@ -106,6 +107,7 @@ def run(job: Job, pipeline: str | Path | Language, inputs: Sequence[Path], setti
         if work.keeps_doc and characters > MAX_CHARACTERS:
             raise DomainLMError(f"A DocBin holds {MAX_CHARACTERS:,} characters: split the input, or write Parquet.")
         facts["pipeline"], process = _prepare(job, work, pipeline, settings)
+        release_memory()
         reading = [settings.text_col, *job.other_cols, settings.encoding, settings.separator, count]
         facts["command"] = json.dumps([type(job).__name__, *reading])
         facts["version of the library"] = f"{__version__} {FORMAT_VERSION}"
@@ -146,6 +148,8 @@ Process = Callable[[Chunks, Tick], Outcomes]
 def _prepare(job: Job, work: Work, pipeline: str | Path | Language, settings: Settings) -> tuple[str, Process]:
     """The pipeline's digest, and what turns chunks into outcomes. Only a run in this process keeps the pipeline."""
     named = not isinstance(pipeline, Language)
+    if settings.gpu_id >= 0 and not named:
+        raise DomainLMError("gpu_id cannot move a pipeline that is loaded: give its name or folder.")
     use_gpu(settings.gpu_id)
     nlp = load_pipeline(pipeline)
     job.check_pipeline(nlp)

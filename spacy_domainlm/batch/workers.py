@@ -14,7 +14,7 @@ import torch
 from spacy.language import Language
 
 from ..errors import DomainLMError
-from ..models.runtime import reuse_memory
+from ..models.runtime import release_memory, reuse_memory
 from ..pipeline.loading import load_pipeline, use_gpu
 from .identity import pipeline_digest
 from .work import Outcome, Text, Work
@@ -51,6 +51,7 @@ class Source:
             if not self.nlp and pipeline_digest(nlp, as_stored=True) != self.digest:
                 raise DomainLMError(f"A worker found another pipeline under '{self.name}' than the run started with.")
             _loaded[key] = nlp
+            release_memory()
         return _loaded[key]
 
 

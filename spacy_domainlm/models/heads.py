@@ -117,14 +117,15 @@ def _forward(model: Model, inputs: tuple[Any, ...], is_train: bool) -> tuple[lis
     if isinstance(network, NgramClassifier):
         arguments.append([token.text for doc in docs for token in doc])
     per_doc, backprop_tok2vec = tok2vec(docs, is_train)
-    vectors = xp2torch(model.ops.xp.concatenate([array for array in per_doc if len(array)]))
+    device = next(network.parameters()).device
+    vectors = xp2torch(model.ops.xp.concatenate([array for array in per_doc if len(array)]), device=device)
     vectors.requires_grad_(is_train and not any(node.attrs.get("grad_factor") == 0 for node in tok2vec.walk()))
     survive_forks()
     with torch.set_grad_enabled(is_train), fast_products():
         outputs = network.train(is_train)(vectors, *arguments)
 
     def backprop(d_outputs: Sequence[Any]) -> None:
-        torch.autograd.backward(outputs, [xp2torch(model.ops.asarray(d)) for d in d_outputs])
+        torch.autograd.backward(outputs, [xp2torch(model.ops.asarray(d), device=device) for d in d_outputs])
         if vectors.grad is not None:
             ends = numpy.cumsum([len(doc) for doc in docs])[:-1].tolist()
             backprop_tok2vec(list(model.ops.xp.split(torch2xp(vectors.grad), ends)))

@@ -64,6 +64,8 @@ class BiLSTM(nn.Module):
 
     def forward(self, x: Tensor, lengths: Sequence[int]) -> Tensor:
         positions = torch.arange(len(x), device=x.device).split(list(lengths))
+        for lstm in (*self.forwards, *self.backwards):
+            lstm.flatten_parameters()  # for cuDNN: Thinc's optimizer scatters them
         outputs, order = [], []
         for batch in batches_by_length(lengths, budget=4096, waste=0.3):
             rows = pad_sequence([positions[i] for i in batch], batch_first=True, padding_value=-1)

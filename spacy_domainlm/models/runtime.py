@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import gc
 import multiprocessing
 import os
 import platform
@@ -41,3 +42,10 @@ def reuse_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def release_memory() -> None:
+    """Hand back what glibc has kept. Loading a pipeline leaves several copies of its weights behind."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
