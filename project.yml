@@ -4,8 +4,11 @@ description: >
   Set a variable like this: `weasel run all . --vars.text my-reports/`.
 
 vars:
-  text: assets/surgical             # a file or folder of text, Markdown, JSON Lines or CSV
+  text: assets/surgical             # a file or folder of text, Word or PDF files, or of tables
   text_col: text                    # the text's column in tables
+  encoding: ""                      # the text's encoding and separator, if a message asks for them
+  sep: ""
+  rejects: refuse                   # or skip: list the records that cannot be read, and go on
   labels: assets/surgical/labelled  # a file or folder of labelled sentences
   entity_labels: ANATOMY,CONDITION,DRUG,INSTRUMENT,PROCEDURE
   base: FacebookAI/roberta-base     # a hub name or a folder
@@ -82,7 +85,7 @@ assets:
     url: https://github.com/spyysalo/ncbi-disease/archive/5a266c6fc76fb2b5184cfa397ff0a5ecdb133aec.tar.gz
     extra: true
     opt_in: ncbi
-    description: The NCBI disease corpus, labelled by NCBI
+    description: The NCBI disease corpus, labelled by NCBI, as a benchmark that the pipeline does not learn from
     license: Public domain
     folder: ncbi
     files: ["conll/train.tsv", "conll/devel.tsv", "conll/test.tsv"]
@@ -128,6 +131,7 @@ commands:
       - >-
         python -m spacy_domainlm settings metrics/settings.json
         'text=${vars.text}' 'text_col=${vars.text_col}' 'labels=${vars.labels}' 'entity_labels=${vars.entity_labels}'
+        'encoding=${vars.encoding}' 'sep=${vars.sep}' 'rejects=${vars.rejects}'
         'base=${vars.base}' 'recipe=${vars.recipe}' 'max_steps=${vars.max_steps}' 'max_minutes=${vars.max_minutes}'
         'config=${vars.config}' 'train_steps=${vars.train_steps}' 'gpu_id=${vars.gpu_id}'
         'name=${vars.name}' 'version=${vars.version}'
@@ -136,7 +140,9 @@ commands:
   - name: corpus
     help: Clean, deduplicate and split the text
     script:
-      - python -m spacy_domainlm corpus '${vars.text}' corpus/surgical-text --text-col '${vars.text_col}'
+      - >-
+        python -m spacy_domainlm corpus '${vars.text}' corpus/surgical-text --text-col '${vars.text_col}'
+        --encoding '${vars.encoding}' --sep '${vars.sep}' --${vars.rejects}-rejects
     deps: ["${vars.text}"]
     outputs: [corpus/surgical-text]
 
@@ -275,6 +281,7 @@ commands:
     script:
       - >-
         python -m spacy_domainlm corpus '${vars.text}' corpus/full-text --text-col '${vars.text_col}'
+        --encoding '${vars.encoding}' --sep '${vars.sep}' --${vars.rejects}-rejects
         --mix assets/surgical/prose --mix assets/full/prose --mix corpus/sources/medical --exclude assets/probes
     deps: ["${vars.text}", assets/surgical/prose, assets/full/prose, corpus/sources/medical, assets/probes]
     outputs: [corpus/full-text]

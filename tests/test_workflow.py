@@ -28,6 +28,7 @@ class Project:
         self.folder, self.environment = folder, environment
         self.variables = {
             "text": "my notes",
+            "rejects": "skip",
             "labels": "mine.labels",
             "base": encoder,
             "max_steps": 2,
@@ -67,6 +68,7 @@ def project(tmp_path_factory, encoder):
     (project.folder / "my notes").mkdir()
     prose = sorted(PROSE.glob("*.md"))[0].read_text(encoding="utf-8")
     (project.folder / "my notes" / f"{PLANTED}.md").write_text(prose.replace("patient", PLANTED), encoding="utf-8")
+    (project.folder / "my notes" / "damaged.docx").write_text(PLANTED)
     labels = (DATA / "small.labels").read_text().replace("Stable.", f"Mr. {PLANTED} is stable.")
     labels = labels.replace("No complications.", f"Mrs. {PLANTED} had no complications.")
     (project.folder / "mine.labels").write_text(labels + labels.replace("\n= ", "\n- Again.\n= "))
@@ -78,7 +80,7 @@ def project(tmp_path_factory, encoder):
 
 def test_the_run_prints_its_settings_scores_and_an_example(project):
     assert {"pretrain", "train", "package", "nl-train", "nl-package", "summary"} < set(project.first_steps)
-    assert "text: my notes" in project.first_output
+    assert "text: my notes" in project.first_output and "rejects: 1" in project.first_output
     ending = project.first_output.rpartition("= summary =")[2]
     assert re.search(r"Entity F1 +\d\.\d{3}", ending) and "Pseudo-perplexity" in ending
     assert re.search(r"Domain macro F1 +\d\.\d{3}", ending)

@@ -10,7 +10,7 @@ from .common import AsJson, Encoding, Seed, Separator, TextCol, app, show
 
 @app.command()
 def corpus(
-    inputs: Annotated[list[Path], typer.Argument(help="Text, Markdown, JSON Lines or CSV files, or folders of them.")],
+    inputs: Annotated[list[Path], typer.Argument(help="Tables, text, Word or PDF files, or folders of them.")],
     corpus_dir: Path,
     text_col: TextCol = "text",
     encoding: Encoding = None,
@@ -31,7 +31,9 @@ def corpus(
     keep_names: Annotated[Path | None, typer.Option(help="A text file of more eponyms that must survive.")] = None,
     seed: Seed = 0,
     sep: Separator = None,
-    skip_rejects: Annotated[bool, typer.Option("--skip-rejects", help="List unreadable records, and go on.")] = False,
+    skip_rejects: Annotated[
+        bool, typer.Option("--skip-rejects/--refuse-rejects", help="List unreadable records, and go on.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Clean, deduplicate and split text."""

@@ -28,10 +28,10 @@ class Reject(NamedTuple):
         return cls(place, str(error).removeprefix(f"{place}: ").replace(f"{place} ", "the file ", 1))
 
 
-def strictly(records: Iterable[Record | Reject]) -> Iterator[Record]:
+def strictly(records: Iterable[Record | Reject], advice: str = "") -> Iterator[Record]:
     for record in records:
         if isinstance(record, Reject):
-            raise DomainLMError(f"{record.place}: {record.reason}")
+            raise DomainLMError(f"{record.place}: {record.reason}{advice}")
         yield record
 
 

@@ -64,7 +64,7 @@ def write_delimited(path: Path, names: Sequence[str], rows: Iterable[Sequence[ob
 
 def _separators(given: str | None) -> str:
     separator = "\t" if given in ("\\t", "tab") else given
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+    if separator and (len(separator) != 1 or separator in '"\r\n'):
         raise DomainLMError(f"The separator is {given!r}; it must be one character, such as ';', or 'tab'.")
     return separator or _SEPARATORS
 

@@ -23,6 +23,7 @@ from .store import Store, digest
 
 SUMMARY = "corpus.json"
 FORMAT_VERSION = 1
+_HOW_TO_SKIP = " To go on without it, give --skip-rejects, or in the workflow --vars.rejects skip."
 _FEW_DOCUMENTS = 10
 _BOOK_WORDS = 5000
 _MOST_REPEATS = 10  # of the mix; more would only be learnt by heart
@@ -69,7 +70,8 @@ def build_corpus(
         folder.mkdir()
         with closing(Store(folder / "store.db", seed)) as store:
             records = read_records(inputs, text_col, encoding, separator)
-            readable = _set_aside(records, folder / "rejects.jsonl", counts) if skip_rejects else strictly(records)
+            rejects = folder / "rejects.jsonl"
+            readable = _set_aside(records, rejects, counts) if skip_rejects else strictly(records, _HOW_TO_SKIP)
             texts = (document.text for document in readable)
             for unit in _units(tqdm(texts, "Preparing", unit=" documents", delay=2, mininterval=2), lang, counts):
                 unit = excluded.remove_from(unit)

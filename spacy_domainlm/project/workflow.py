@@ -26,6 +26,8 @@ def check_settings(settings: dict[str, Any]) -> None:
     if "nl_name" in settings:
         return _check_dutch_settings(settings)
     find_files([settings["text"]])
+    if settings.get("rejects", "skip") not in ("refuse", "skip"):
+        raise DomainLMError(f"rejects is {settings['rejects']!r}; it must be refuse or skip.")
     find_files([settings["labels"]], LABEL_FILES)
     find_files([settings["config"], settings["recipe"]], [".cfg"])
     check_name(settings["name"], settings["version"])
