@@ -67,6 +67,8 @@ def test_location(rules, labelled, location):
     ("labelled", "status"),
     [
         ("+ Take care not to injure it.\n injure injure.01 | NEG not | ARG1 it", "negated"),
+        ("+ We didn't tie it.\n tie tie.01 | ARG1 it", "negated"),
+        ("+ Never squeeze it; sling it.\n sling sling.90 | NEG Never", "performed"),
         ("+ No drain was left.\n left leave.12 | ARG1 No drain", "negated"),
         ("+ Go on without opening it.\n opening open.01 | ARG1 it", "negated"),
         (
@@ -128,6 +130,9 @@ def test_steps_are_in_the_order_of_doing(rules, labelled, order):
         ("+ The duct was freed.\n freed free.01 | ARG1 The duct", "The duct"),
         ("- The duct was very short.", "The duct"),
         ("- The ovary contained a cyst.", "a cyst"),
+        ("- A polyp arose from the left wall.", "A polyp"),
+        ("- The excision left a defect.", "a defect"),
+        ("- At the hilum we found a vein.", "a vein"),
         ("- There was no leak.", None),
         ("+ The ducts were freed.\n freed free.01 | ARG1 The ducts", None),
         ("+ Free the duct and lift the vein.\n Free free.01 | ARG1 the duct\n lift lift.01 | ARG1 the vein", None),

@@ -26,7 +26,7 @@ _VERBS = word_set(
     " appears appear looks look seems remains remain passes crosses cross enters enter contains contain shows forms"
     " covers courses drains supplies sits extends emerges found saw met"
 )
-_PRESENTS = re.compile(r"contain(s|ed)|show(s|ed)|reveal(s|ed)|demonstrated|disclosed|harbored|held|left")
+_PRESENTS = re.compile(r"contain(s|ed)|show(s|ed)|reveal(s|ed)|demonstrated|disclosed|harbored|held")
 _FINDS = re.compile(r"noted|found|encountered|saw|identified|discovered|observed|upon|across|met")
 _PHRASE_END = word_set(", ; . : and which that for in on at with within near along from to over between behind under")
 _AFTER_HEAD = word_set("of in on at from with to over between along around behind near under that which")
@@ -151,13 +151,16 @@ def _prominent(clause: Span) -> Iterator[Span]:
     doc = clause.doc
     start = next((t.i for t in clause if not t.is_punct and not t.is_space and lower(t) not in _OPENERS), verb.i)
     subject = doc[start : max(start, verb.i)]
-    impersonal = words(subject) in ("we", "i")
+    impersonal = words(subject).rpartition(" ")[2] in ("we", "i")
     for token in doc[verb.i : clause.end]:
         existential = token == verb and words(subject).endswith("there")
         turns_to = lower(token) == "to" and lower(token.nbor(-1)) in ("turned", "directed")
+        # "left a defect", and not "the left wall"
+        leaves = lower(token) == "left" and words(doc[token.i + 1 : token.i + 2]) in _DETERMINERS
         if (
             existential
             or turns_to
+            or leaves
             or _PRESENTS.fullmatch(lower(token))
             or (impersonal and _FINDS.fullmatch(lower(token)))
         ):

@@ -11,7 +11,7 @@ from .parts import governor, lead_of, lower, target_of, words
 _NEGATORS = re.compile(r"\b(not|never|no|nor|neither|without|avoid\w*|rather|instead|cannot)\b|n['’]t")
 _REFUSAL = re.compile(
     r"\b(without|avoid(s|ed|ing)?|(instead|in lieu|in place|short) of|rather than|as opposed to|against|for[e]?go(ing)?"
-    r"|(refrain|abstain)\w* from|resist\w* the \w+ to|defer(red)?|not to|not|never|nor"
+    r"|(refrain|abstain)\w* from|resist\w* the \w+ to|defer(red)?|not to|not|\w+n['’]t|never|nor"
     r"|(unable|inability|impossible|unsafe|unnecessary|fail\w*|declined|too \w+) to|without [\w ]{1,20} to)"
     r"( (be|being|been|have|having|ever|first|further|\w+ly))*$"
 )
@@ -76,7 +76,8 @@ def _is_negated(frame: Frame, frames: Sequence[Frame], sentence: Span) -> bool:
         return True
     if _has_its_own_clause(lead) and not _NEGATORS.search(lead):  # "could not be passed and was exchanged"
         return False
-    if any(_NEGATORS.search(words(argument)) for argument in frame.find("ARGM-NEG")):
+    own = (a for a in frame.find("ARGM-NEG") if ";" not in sentence.doc[a.end : frame.predicate.start].text)
+    if any(_NEGATORS.search(words(argument)) for argument in own):
         return True
     before = (a for a in frame.find("ARG1", "ARG2") if a.end <= frame.predicate.start or a == target_of(frame))
     if any(lower(argument[0]) in _NOTHING for argument in before):
