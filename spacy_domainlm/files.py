@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from .errors import DomainLMError
 
@@ -30,6 +32,23 @@ def replacing(target: Path) -> Iterator[Path]:
         _remove(old)
     finally:
         _remove(new)
+
+
+@contextmanager
+def only_writer(folder: Path) -> Iterator[None]:
+    """Refuse a second run for `folder`, which would mix its files with this one's. A kill frees the lock."""
+    target = folder.resolve()
+    path = target.with_name(f".{target.name}.lock")
+    try:
+        held = FileLock(path).acquire(timeout=0)
+    except Timeout:
+        raise DomainLMError(f"Another run is writing {folder}: wait for it, or name another folder.") from None
+    with held:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # on Windows, releasing the lock removes it
+                path.unlink()
 
 
 def check_replaceable(folder: Path, marker: str) -> None:

@@ -7,6 +7,7 @@ from tiny import PROSE
 
 from spacy_domainlm.pretraining.cleaning import clean
 from spacy_domainlm.pretraining.corpus import build_corpus
+from spacy_domainlm.pretraining.store import Store
 
 WORDS = sorted(set(next(iter(sorted(PROSE.glob("*.md")))).read_text(encoding="utf-8").lower().split()))
 
@@ -74,6 +75,21 @@ def test_bad_input_leaves_the_earlier_corpus(tmp_path, name, content, cause):
         (tmp_path / name).write_text(content)
     assert cause in domainlm("corpus", tmp_path / name, tmp_path / "corpus")
     assert {path: path.read_bytes() for path in (tmp_path / "corpus").iterdir()} == before
+
+
+def test_a_second_run_for_the_folder_stops_and_leaves_the_first_whole(tmp_path, monkeypatch):
+    hold_out, messages = Store.hold_out, []
+
+    def meanwhile(store, share):
+        monkeypatch.undo()
+        messages.append(domainlm("corpus", PROSE, tmp_path / "corpus"))
+        hold_out(store, share)
+
+    monkeypatch.setattr(Store, "hold_out", meanwhile)
+    notes = [note(n) for n in range(20)]
+    _, train, heldout = build(tmp_path, notes)
+    assert "Another run is writing" in messages[0] and sorted(train + heldout) == sorted(notes)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["corpus", "notes.jsonl"]
 
 
 def test_a_folder_of_other_files_is_not_replaced(tmp_path):

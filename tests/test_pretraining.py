@@ -140,6 +140,19 @@ def test_an_interrupted_run_resumes_and_a_changed_one_does_not(encoder, corpus, 
     assert not seen
 
 
+def test_a_second_run_for_the_folder_stops(encoder, corpus, tmp_path, monkeypatch):
+    loss, messages = trainer._mean_loss, []
+
+    def meanwhile(*arguments, **settings):
+        monkeypatch.undo()
+        messages.append(domainlm("pretrain", corpus, tmp_path / "lm", "--base", encoder, "--max-steps", 2))
+        return loss(*arguments, **settings)
+
+    monkeypatch.setattr(trainer, "_mean_loss", meanwhile)
+    assert pretrain(corpus, tmp_path / "lm", recipe(encoder, max_steps=1))["steps"] == 1
+    assert "Another run is writing" in messages[0]
+
+
 def test_budgets(encoder, corpus, tmp_path):
     assert pretrain(corpus, tmp_path / "a", recipe(encoder, max_steps=10**6, max_minutes=1e-5))["steps"] == 1
     assert pretrain(corpus, tmp_path / "b", recipe(encoder, max_steps=0, epochs=0.5))["epochs"] == pytest.approx(

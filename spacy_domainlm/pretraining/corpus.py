@@ -12,7 +12,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ..errors import DomainLMError
-from ..files import check_replaceable, read_json, replacing, write_json
+from ..files import check_replaceable, only_writer, read_json, replacing, write_json
 from ..formats.columns import Reject, strictly
 from ..formats.documents import Document, find_files, read_documents, read_records
 from ..formats.jsonl import write_jsonl
@@ -66,7 +66,7 @@ def build_corpus(
         raise DomainLMError("--keep-names has no effect without --pseudonymise.")
     find_files([*inputs, *mix])
     pseudonymiser = _pseudonymiser(pseudonymise, keep_names) if pseudonymise else None
-    with replacing(corpus_dir) as folder:
+    with only_writer(corpus_dir), replacing(corpus_dir) as folder:
         folder.mkdir()
         with closing(Store(folder / "store.db", seed)) as store:
             records = read_records(inputs, text_col, encoding, separator)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import shutil
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from accelerate import PartialState
 
-from ..files import check_replaceable, replacing, write_json
+from ..files import check_replaceable, only_writer, replacing, write_json
 from ..models.checkpoints import (
     REPORT,
     find_snapshots,
@@ -50,6 +50,14 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
     corpus_dir, model_dir = Path(corpus_dir), Path(model_dir).resolve()
     corpus = read_summary(corpus_dir)
     check_replaceable(model_dir, REPORT)
+    processes = PartialState(cpu=not torch.cuda.is_available())
+    with only_writer(model_dir) if processes.is_main_process else nullcontext():
+        return _pretrain(corpus_dir, corpus, model_dir, recipe, processes)
+
+
+def _pretrain(
+    corpus_dir: Path, corpus: dict[str, Any], model_dir: Path, recipe: Recipe, processes: PartialState
+) -> dict[str, Any]:
     base = None if recipe.strategy == "scratch" else load_masked_lm(recipe.base)
     base_id = fingerprint(base) + tokenizer_fingerprint(load_tokenizer(recipe.base)) if base else ""
     run_id = _run_id(recipe, corpus["sha256"], base_id)
@@ -64,7 +72,6 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
         )
 
     reuse_memory()
-    processes = PartialState(cpu=not torch.cuda.is_available())
     with processes.main_process_first():
         model, tokenizer = _starting_point(base, recipe, corpus_dir, run_dir)
         windower = Windower(tokenizer, model.base_model, recipe.max_length)
