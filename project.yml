@@ -201,6 +201,7 @@ commands:
         'nl_text_col=${vars.nl_text_col}' 'nl_base=${vars.nl_base}' 'nl_recipe=${vars.nl_recipe}'
         'nl_max_steps=${vars.nl_max_steps}' 'nl_config=${vars.nl_config}' 'nl_train_steps=${vars.nl_train_steps}'
         'nl_layers=${vars.nl_layers}' 'gpu_id=${vars.gpu_id}' 'nl_name=${vars.nl_name}' 'version=${vars.version}'
+        'encoding=${vars.encoding}' 'sep=${vars.sep}' 'rejects=${vars.rejects}'
     outputs: [metrics/nl-settings.json]
 
   - name: nl-labels

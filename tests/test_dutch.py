@@ -16,6 +16,7 @@ from transformers import AutoModel, AutoTokenizer
 from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.evaluation.pipeline import evaluate_pipeline
 from spacy_domainlm.evaluation.triples import odd_one_out
+from spacy_domainlm.formats.documents import read_documents
 from spacy_domainlm.formats.icf import read_icf_labels
 from spacy_domainlm.models.embedding import embed
 from spacy_domainlm.pipeline.records import doc_to_record, record_to_doc
@@ -175,6 +176,17 @@ def test_with_a_text_the_encoder_is_pretrained_and_scores_masks(tiny_model, tmp_
     settings = {"nl_base": str(tiny_model(kind)), "nl_recipe": ROOT / f"configs/pretrain-{recipe}.cfg"}
     nlp = build(tmp_path, nl_text=sorted(PROSE.glob("*.md"))[0], **settings)
     assert nlp.config["paths"]["encoder"] == str(tmp_path / "lm") and nlp("Pt <mask>.")._.mask_rank("loopt") >= 1
+
+
+def test_the_text_is_read_as_the_workflows_variables_say(encoder, tmp_path):
+    table = tmp_path / "notes.csv"
+    table.write_text("id#text\n1#Patiënt loopt zelfstandig.\n2#te#veel\n", encoding="cp850")
+    settings = {"nl_text": table, "nl_base": str(encoder), "nl_recipe": ROOT / "configs/pretrain-quick.cfg"}
+    with pytest.raises(DomainLMError, match="--vars.rejects skip"):
+        build(tmp_path, encoding="cp850", sep="#", rejects="refuse", **settings)
+    build(tmp_path, encoding="cp850", sep="#", rejects="skip", **settings)
+    assert [d.text for d in read_documents([tmp_path / "corpus/train.jsonl"])] == ["Patiënt loopt zelfstandig."]
+    assert "notes.csv:3" in (tmp_path / "corpus/rejects.jsonl").read_text()
 
 
 def test_an_encoder_of_medrobertas_kind_brings_masked_lm_and_one_without_a_head_does_not(encoder, tmp_path):

@@ -23,11 +23,11 @@ _NO_TEXT = "none"  # weasel reads an empty path as the project's folder
 
 def check_settings(settings: dict[str, Any]) -> None:
     """Fail now on what would otherwise fail minutes into the run."""
+    if settings.get("rejects", "skip") not in ("refuse", "skip"):
+        raise DomainLMError(f"rejects is {settings['rejects']!r}; it must be refuse or skip.")
     if "nl_name" in settings:
         return _check_dutch_settings(settings)
     find_files([settings["text"]])
-    if settings.get("rejects", "skip") not in ("refuse", "skip"):
-        raise DomainLMError(f"rejects is {settings['rejects']!r}; it must be refuse or skip.")
     find_files([settings["labels"]], LABEL_FILES)
     find_files([settings["config"], settings["recipe"]], [".cfg"])
     check_name(settings["name"], settings["version"])
@@ -63,7 +63,15 @@ def prepare_dutch_encoder(settings: dict[str, Any], corpus_dir: Path, model_dir:
     if settings["nl_text"] != _NO_TEXT:
         from ..pretraining.run import pretrain  # slow to import
 
-        build_corpus([settings["nl_text"]], corpus_dir, text_col=settings["nl_text_col"], lang="nl")
+        build_corpus(
+            [settings["nl_text"]],
+            corpus_dir,
+            text_col=settings["nl_text_col"],
+            lang="nl",
+            encoding=settings.get("encoding") or None,
+            separator=settings.get("sep") or None,
+            skip_rejects=settings.get("rejects") == "skip",
+        )
         pretrain(corpus_dir, model_dir, _dutch_recipe(settings))
         encoder = model_dir.as_posix()
     config = spacy.util.load_config(settings["nl_config"], overrides={"paths.encoder": encoder})
