@@ -68,8 +68,8 @@ def prepare_dutch_encoder(settings: dict[str, Any], corpus_dir: Path, model_dir:
             corpus_dir,
             text_col=settings["nl_text_col"],
             lang="nl",
-            encoding=settings.get("encoding") or None,
-            separator=settings.get("sep") or None,
+            encoding=settings.get("encoding"),
+            separator=settings.get("sep"),
             skip_rejects=settings.get("rejects") == "skip",
         )
         pretrain(corpus_dir, model_dir, _dutch_recipe(settings))
