@@ -45,6 +45,47 @@ vars:
   folds: 10
   bundle_extras: all                # for `bundle`: the library's extras to include
 
+directories: [corpus, metrics, packages, training]
+
+workflows:
+  all:
+    [settings, nl-settings, corpus, labels, nl-labels, pretrain, train, evaluate, package,
+     nl-encoder, nl-train, nl-evaluate, nl-package, publish, summary]
+  surgical: [settings, corpus, labels, pretrain, train, evaluate, package, publish, summary]
+  dutch: [nl-settings, nl-labels, nl-encoder, nl-train, nl-evaluate, nl-package, publish, summary]
+  full:
+    [settings, fetch, full-labels, full-corpus, full-pretrain, full-roles, full-entities, full-train, full-package,
+     publish, summary]
+
+# Each step reads the variables itself, and skips its work if they and its files are unchanged.
+commands:
+  - {name: settings, script: [python -m spacy_domainlm step surgical settings], help: Print and check the variables}
+  - {name: corpus, script: [python -m spacy_domainlm step surgical corpus], help: Clean and split the text}
+  - {name: labels, script: [python -m spacy_domainlm step surgical labels], help: Split and convert the labels}
+  - {name: pretrain, script: [python -m spacy_domainlm step surgical pretrain], help: Adapt the encoder to the text}
+  - {name: train, script: [python -m spacy_domainlm step surgical train], help: Train the components}
+  - {name: evaluate, script: [python -m spacy_domainlm step surgical evaluate], help: Score on held-out labels}
+  - {name: package, script: [python -m spacy_domainlm step surgical package], help: Build the wheels}
+  - {name: nl-settings, script: [python -m spacy_domainlm step dutch settings], help: Check the Dutch variables}
+  - {name: nl-labels, script: [python -m spacy_domainlm step dutch labels], help: Convert the ICF labels}
+  - {name: nl-encoder, script: [python -m spacy_domainlm step dutch encoder], help: Pre-train if there is nl_text}
+  - {name: nl-train, script: [python -m spacy_domainlm step dutch train], help: Train domains and levels}
+  - {name: nl-evaluate, script: [python -m spacy_domainlm step dutch evaluate], help: Score on held-out labels}
+  - {name: nl-package, script: [python -m spacy_domainlm step dutch package], help: Build the Dutch wheels}
+  - {name: fetch, script: [python -m spacy_domainlm step surgical fetch], help: Fetch and verify the public corpora}
+  - {name: full-labels, script: [python -m spacy_domainlm step full labels], help: Convert them and the labels}
+  - {name: full-corpus, script: [python -m spacy_domainlm step full corpus], help: Mix the text with prose}
+  - {name: full-pretrain, script: [python -m spacy_domainlm step full pretrain], help: Adapt the encoder to the mix}
+  - {name: full-roles, script: [python -m spacy_domainlm step full roles], help: Learn roles from general English}
+  - {name: full-entities, script: [python -m spacy_domainlm step full entities], help: Learn public entities}
+  - {name: full-train, script: [python -m spacy_domainlm step full train], help: Train the components from those}
+  - {name: full-package, script: [python -m spacy_domainlm step full package], help: Score and build the wheels}
+  - {name: publish, script: [python -m spacy_domainlm step surgical publish], help: Gather the wheels in packages/}
+  - {name: summary, script: [python -m spacy_domainlm step surgical summary], help: Print scores and an example}
+  - {name: compare, script: [python -m spacy_domainlm step surgical compare], help: Compare the encoder with its base}
+  - {name: bundle, script: [python -m spacy_domainlm step surgical bundle], help: Pack for a server with no internet}
+  - {name: finetune, script: [python -m spacy_domainlm step surgical finetune], help: Train the encoder with the heads}
+
 # The public corpora of `weasel run full`, which fetches them itself. It unpacks the `files` of each into its `folder`,
 # and checks them against `sha256`. One with `opt_in` is taken only if that name is in --vars.opt_in.
 assets:
@@ -110,275 +151,3 @@ assets:
             "_chapters/05-3[0145]_*", "_chapters/06-3[679]_*", "_chapters/07-4[01]_*", "_chapters/08-4[23456]_*",
             "_chapters/09-4[89]_*", "_chapters/09-5[0123456]_*", "_chapters/10-5[789]_*", "_chapters/11-6[012345678]_*"]
     sha256: e48a51dba85d25fe60017e53188ffbc0035ed0d2a9a9b72249acda0825431bfc
-
-directories: [corpus, metrics, packages, training]
-
-workflows:
-  all:
-    [settings, nl-settings, corpus, labels, nl-labels, pretrain, train, evaluate, package,
-     nl-encoder, nl-train, nl-evaluate, nl-package, publish, summary]
-  surgical: [settings, corpus, labels, pretrain, train, evaluate, package, publish, summary]
-  dutch: [nl-settings, nl-labels, nl-encoder, nl-train, nl-evaluate, nl-package, publish, summary]
-  full:
-    [settings, fetch, full-labels, full-corpus, full-pretrain, full-roles, full-entities, full-train, full-package,
-     publish, summary]
-
-# Weasel joins two variables that stand side by side in a list into one item, so a plain path stands between them.
-commands:
-  - name: settings
-    help: Print and check the variables
-    script:
-      - >-
-        python -m spacy_domainlm settings metrics/settings.json
-        'text=${vars.text}' 'text_col=${vars.text_col}' 'labels=${vars.labels}' 'entity_labels=${vars.entity_labels}'
-        'encoding=${vars.encoding}' 'sep=${vars.sep}' 'rejects=${vars.rejects}'
-        'base=${vars.base}' 'recipe=${vars.recipe}' 'max_steps=${vars.max_steps}' 'max_minutes=${vars.max_minutes}'
-        'config=${vars.config}' 'train_steps=${vars.train_steps}' 'gpu_id=${vars.gpu_id}'
-        'name=${vars.name}' 'version=${vars.version}'
-    outputs: [metrics/settings.json]
-
-  - name: corpus
-    help: Clean, deduplicate and split the text
-    script:
-      - >-
-        python -m spacy_domainlm corpus '${vars.text}' corpus/surgical-text --text-col '${vars.text_col}'
-        --encoding '${vars.encoding}' --sep '${vars.sep}' --${vars.rejects}-rejects
-    deps: ["${vars.text}"]
-    outputs: [corpus/surgical-text]
-
-  - name: labels
-    help: Convert the labelled sentences to spaCy's format
-    script:
-      - python -m spacy_domainlm convert '${vars.labels}' corpus/surgical-labels --entity-labels '${vars.entity_labels}'
-    deps: ["${vars.labels}"]
-    outputs: [corpus/surgical-labels]
-
-  - name: pretrain
-    help: Adapt the language model to the text
-    script:
-      - >-
-        python -m spacy_domainlm pretrain corpus/surgical-text training/surgical-lm --recipe '${vars.recipe}'
-        --base '${vars.base}' --max-steps ${vars.max_steps} --max-minutes ${vars.max_minutes}
-    deps: [corpus/surgical-text, "${vars.recipe}"]
-    outputs: [training/surgical-lm]
-    # Not written, only watched: a dep has to exist on disk, and a hub name does not.
-    outputs_no_cache: ["${vars.base}"]
-
-  - name: train
-    help: Train the components
-    script:
-      - >-
-        python -m spacy train '${vars.config}' --output training/surgical
-        --training.max_steps ${vars.train_steps} --gpu-id ${vars.gpu_id}
-    deps: ["${vars.config}", corpus/surgical-labels, training/surgical-lm]
-    outputs: [training/surgical/model-last]
-
-  - name: evaluate
-    help: Score the pipeline on the held-out labels
-    script:
-      - >-
-        python -m spacy_domainlm evaluate training/surgical/model-last corpus/surgical-labels/dev.spacy
-        --output metrics/surgical.json
-    deps: [training/surgical/model-last, corpus/surgical-labels/dev.spacy]
-    outputs: [metrics/surgical.json]
-
-  - name: package
-    help: Build the wheels
-    script:
-      - >-
-        python -m spacy_domainlm package training/surgical/model-last training/wheels/surgical
-        --name '${vars.name}' --version '${vars.version}' --card configs/surgical-card.yml
-        --metrics metrics/surgical.json
-    deps: [training/surgical/model-last, configs/surgical-card.yml, metrics/surgical.json]
-    outputs: [training/wheels/surgical]
-
-  - name: nl-settings
-    help: Print and check the Dutch variables
-    script:
-      - >-
-        python -m spacy_domainlm settings metrics/nl-settings.json
-        'nl_labels=${vars.nl_labels}' 'nl_encoder=${vars.nl_encoder}' 'nl_text=${vars.nl_text}'
-        'nl_text_col=${vars.nl_text_col}' 'nl_base=${vars.nl_base}' 'nl_recipe=${vars.nl_recipe}'
-        'nl_max_steps=${vars.nl_max_steps}' 'nl_config=${vars.nl_config}' 'nl_train_steps=${vars.nl_train_steps}'
-        'nl_layers=${vars.nl_layers}' 'gpu_id=${vars.gpu_id}' 'nl_name=${vars.nl_name}' 'version=${vars.version}'
-        'encoding=${vars.encoding}' 'sep=${vars.sep}' 'rejects=${vars.rejects}'
-    outputs: [metrics/nl-settings.json]
-
-  - name: nl-labels
-    help: Convert the tables of ICF labels to spaCy's format
-    script:
-      - python -m spacy_domainlm convert-icf '${vars.nl_labels}' corpus/dutch-labels --config '${vars.nl_config}'
-    deps: ["${vars.nl_labels}"]
-    outputs: [corpus/dutch-labels]
-    outputs_no_cache: ["${vars.nl_config}"]
-
-  - name: nl-encoder
-    help: Pre-train on nl_text if there is any, and write the config for the encoder
-    script:
-      - >-
-        python -m spacy_domainlm dutch-encoder metrics/nl-settings.json corpus/dutch-text training/dutch-lm
-        training/dutch.cfg
-    deps: ["${vars.nl_config}", metrics/nl-settings.json, "${vars.nl_recipe}"]
-    outputs: [training/dutch.cfg]
-    outputs_no_cache: ["${vars.nl_text}", corpus/dutch-text, "${vars.nl_base}", training/dutch-lm, "${vars.nl_encoder}"]
-
-  - name: nl-train
-    help: Train the domain and level heads
-    script:
-      - >-
-        python -m spacy train training/dutch.cfg --output training/dutch
-        --training.max_steps ${vars.nl_train_steps} --gpu-id ${vars.gpu_id}
-    deps: [training/dutch.cfg, corpus/dutch-labels]
-    outputs: [training/dutch/model-last]
-    outputs_no_cache: [training/dutch-lm, "${vars.nl_encoder}"]
-
-  - name: nl-evaluate
-    help: Score the Dutch pipeline on the held-out labels
-    script:
-      - >-
-        python -m spacy_domainlm evaluate training/dutch/model-last corpus/dutch-labels/dev.spacy
-        --output metrics/dutch.json
-    deps: [training/dutch/model-last, corpus/dutch-labels/dev.spacy]
-    outputs: [metrics/dutch.json]
-
-  - name: nl-package
-    help: Build the Dutch wheels
-    script:
-      - >-
-        python -m spacy_domainlm package training/dutch/model-last training/wheels/dutch
-        --name '${vars.nl_name}' --version '${vars.version}' --card configs/dutch-card.yml --metrics metrics/dutch.json
-    deps: [training/dutch/model-last, configs/dutch-card.yml, metrics/dutch.json]
-    outputs: [training/wheels/dutch]
-
-  - name: fetch
-    help: Fetch and verify the public corpora
-    script:
-      - python -m spacy_domainlm fetch project.yml corpus/sources --mirror '${vars.mirror}' --opt-in '${vars.opt_in}'
-    deps: [project.yml]
-    outputs: [corpus/sources]
-
-  - name: full-labels
-    help: Convert the public corpora and the labelled sentences
-    script:
-      - >-
-        python -m spacy_domainlm convert-roles corpus/sources/ewt-roles corpus/ewt/train.spacy
-        --words corpus/sources/ewt-words --documents corpus/sources/ewt-roles/docs/evaluation/ewt.train.txt
-      - >-
-        python -m spacy_domainlm convert-roles corpus/sources/ewt-roles corpus/ewt/dev.spacy
-        --words corpus/sources/ewt-words --documents corpus/sources/ewt-roles/docs/evaluation/ewt.dev.txt
-      - >-
-        python -m spacy_domainlm convert-roles corpus/sources/ewt-roles corpus/ewt/test.spacy
-        --words corpus/sources/ewt-words --documents corpus/sources/ewt-roles/docs/evaluation/ewt.test.txt
-      - python -m spacy_domainlm convert-frames corpus/sources/frames corpus/rolesets.json
-      - >-
-        python -m spacy_domainlm convert '${vars.labels}' assets/full/labelled corpus/full-labels
-        --entity-labels '${vars.entity_labels}'
-      - python -m spacy_domainlm convert-entities corpus/sources/medical corpus/public-entities.spacy --map '${vars.entity_map}'
-    deps: ["${vars.labels}", assets/full/labelled, corpus/sources]
-    outputs: [corpus/ewt, corpus/rolesets.json, corpus/full-labels, corpus/public-entities.spacy]
-
-  - name: full-corpus
-    help: Mix the text with explanatory prose and case reports
-    script:
-      - >-
-        python -m spacy_domainlm corpus '${vars.text}' corpus/full-text --text-col '${vars.text_col}'
-        --encoding '${vars.encoding}' --sep '${vars.sep}' --${vars.rejects}-rejects
-        --mix assets/surgical/prose --mix assets/full/prose --mix corpus/sources/medical --exclude assets/probes
-    deps: ["${vars.text}", assets/surgical/prose, assets/full/prose, corpus/sources/medical, assets/probes]
-    outputs: [corpus/full-text]
-
-  - name: full-pretrain
-    help: Adapt the language model to the mix
-    script:
-      - python -m spacy_domainlm pretrain corpus/full-text training/surgical-lm --recipe '${vars.full_recipe}' --base '${vars.base}'
-    deps: [corpus/full-text, "${vars.full_recipe}"]
-    outputs: [training/surgical-lm]
-    outputs_no_cache: ["${vars.base}"]
-
-  - name: full-roles
-    help: Learn semantic roles from general English
-    script:
-      - >-
-        python -m spacy train configs/roles.cfg --output training/roles
-        --training.max_steps ${vars.roles_steps} --gpu-id ${vars.gpu_id}
-    deps: [configs/roles.cfg, corpus/ewt, training/surgical-lm]
-    outputs: [training/roles/model-last]
-
-  - name: full-entities
-    help: Learn entities from the public corpora and the labelled sentences together
-    script:
-      - >-
-        python -m spacy train configs/entities.cfg --output training/entities
-        --training.max_steps ${vars.entities_steps} --gpu-id ${vars.gpu_id}
-    deps: [configs/entities.cfg, corpus/public-entities.spacy, corpus/full-labels, training/surgical-lm]
-    outputs: [training/entities/model-last]
-
-  - name: full-train
-    help: Train the components on the labelled sentences, starting from those two
-    script:
-      - >-
-        python -m spacy train '${vars.config}' --output training/surgical
-        --training.max_steps ${vars.train_steps} --gpu-id ${vars.gpu_id}
-        --paths.train corpus/full-labels/train.spacy --paths.dev corpus/full-labels/dev.spacy
-        --initialize.components.ner.start_from training/entities/model-last
-        --initialize.components.srl.start_from training/roles/model-last
-        --initialize.components.srl.rolesets corpus/rolesets.json
-    deps: ["${vars.config}", corpus/full-labels, corpus/rolesets.json, training/roles/model-last, training/entities/model-last]
-    outputs: [training/surgical/model-last]
-
-  - name: full-package
-    help: Score the pipeline, and build the wheels
-    script:
-      - python -m spacy_domainlm evaluate training/surgical/model-last corpus/full-labels/dev.spacy --output metrics/surgical.json
-      - >-
-        python -m spacy_domainlm package training/surgical/model-last training/wheels/surgical
-        --name '${vars.name}' --version '${vars.version}' --card configs/full-card.yml
-        --metrics metrics/surgical.json --sources corpus/sources/sources.json
-    deps: [training/surgical/model-last, configs/full-card.yml, corpus/sources/sources.json]
-    outputs: [training/wheels/surgical, metrics/surgical.json]
-
-  - name: publish
-    help: Gather the wheels in packages/
-    script:
-      - python -m spacy_domainlm publish training/wheels packages
-    deps: [training/wheels]
-    outputs: [packages]
-
-  - name: summary
-    help: Print the scores and an annotated example
-    script:
-      - python -m spacy_domainlm summary metrics/surgical.json metrics/dutch.json packages metrics/summary.txt
-    deps: [packages]
-    outputs: [metrics/summary.txt]
-
-  - name: compare
-    help: Compare the adapted model with its base, in metrics/comparison.html (not part of `all`)
-    script:
-      - >-
-        python -m spacy_domainlm compare '${vars.base}' training/surgical-lm --output metrics/comparison.html
-        --text corpus/surgical-text/heldout.jsonl
-        --probes assets/probes/anatomy.jsonl --probes assets/probes/terminology.jsonl
-        --sentences corpus/surgical-labels/dev.spacy
-        --roles corpus/surgical-labels/train.spacy corpus/surgical-labels/dev.spacy
-        --folds ${vars.folds} --${vars.compare_encoder}
-    deps: [training/surgical-lm, corpus/surgical-text, corpus/surgical-labels, assets/probes]
-    outputs: [metrics/comparison.html, metrics/comparison.json]
-
-  - name: bundle
-    help: Gather the wheels and the base models in bundle/, for a server with no internet (not part of `all`)
-    script:
-      - >-
-        python -m spacy_domainlm bundle bundle --model 'base=${vars.base}' --model 'nl_encoder=${vars.nl_encoder}'
-        --extras '${vars.bundle_extras}'
-    outputs_no_cache: [bundle]
-    no_skip: true
-
-  - name: finetune
-    help: Train the components and the encoder together, as the papers do (not part of `all`)
-    script:
-      - python -m spacy train configs/surgical-finetune.cfg --output training/surgical-finetuned --gpu-id ${vars.gpu_id}
-      - >-
-        python -m spacy_domainlm evaluate training/surgical-finetuned/model-last corpus/surgical-labels/dev.spacy
-        --output metrics/surgical-finetuned.json
-    deps: [configs/surgical-finetune.cfg, corpus/surgical-labels, training/surgical-lm]
-    outputs: [training/surgical-finetuned/model-last, metrics/surgical-finetuned.json]

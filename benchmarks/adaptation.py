@@ -10,10 +10,10 @@ from pathlib import Path
 import typer
 
 from spacy_domainlm.formats.documents import read_documents
-from spacy_domainlm.models.masked import MaskedScorer
-from spacy_domainlm.models.masking import masked_losses, pack
-from spacy_domainlm.models.sentences import split_paragraphs, split_sentences
+from spacy_domainlm.models.masked_scoring import MaskedScorer
+from spacy_domainlm.models.random_masks import masked_losses, pack
 from spacy_domainlm.models.windows import Windower
+from spacy_domainlm.text.sentences import split_paragraphs, split_sentences
 
 HEADING = re.compile(r"^[^a-z:]{3,}:\s*")
 NARRATIVE_WORDS = 40

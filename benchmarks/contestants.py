@@ -12,13 +12,13 @@ import torch
 import transformers
 
 from spacy_domainlm.models.checkpoints import load_masked_lm, load_tokenizer, quiet
-from spacy_domainlm.models.masking import Masker, pack
+from spacy_domainlm.models.random_masks import Masker, pack
 from spacy_domainlm.models.runtime import reuse_memory
-from spacy_domainlm.models.sentences import split_sentences
 from spacy_domainlm.models.windows import Windower
 from spacy_domainlm.pretraining.blocks import MaskedBlocks
 from spacy_domainlm.pretraining.recipe import Recipe
 from spacy_domainlm.pretraining.trainer import MaskedTrainer, training_arguments
+from spacy_domainlm.text.sentences import split_sentences
 
 STEPS = 3  # that are timed, after one that is not
 

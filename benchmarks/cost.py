@@ -13,7 +13,7 @@ import typer
 from memory import peak_megabytes, reset_peak
 
 from spacy_domainlm.formats.documents import read_documents
-from spacy_domainlm.models.sentences import split_sentences
+from spacy_domainlm.text.sentences import split_sentences
 
 
 def timed(function: Callable, *arguments: object) -> float:

@@ -10,7 +10,7 @@ from pathlib import Path
 import spacy
 import typer
 
-from spacy_domainlm.formats.labelled import read_labelled
+from spacy_domainlm.pipeline.labels import read_labelled
 from spacy_domainlm.pipeline.records import doc_to_record
 
 

@@ -8,9 +8,9 @@ from statistics import fmean
 
 import typer
 
-from spacy_domainlm.formats.labelled import read_labelled
-from spacy_domainlm.models.masked import MaskedScorer
-from spacy_domainlm.models.windows import MASK
+from spacy_domainlm.models.masked_scoring import MaskedScorer
+from spacy_domainlm.pipeline.labels import read_labelled
+from spacy_domainlm.text.spelling import MASK
 
 
 def main(sentences: Path, models: list[str]) -> None:

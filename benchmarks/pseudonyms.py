@@ -15,8 +15,8 @@ import typer
 
 from spacy_domainlm.formats.documents import read_documents
 from spacy_domainlm.formats.jsonl import read_objects
-from spacy_domainlm.models.sentences import split_sentences
 from spacy_domainlm.pretraining.pseudonyms import Pseudonymiser
+from spacy_domainlm.text.sentences import split_sentences
 
 DATA = Path(__file__).parent / "data"
 

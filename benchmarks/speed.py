@@ -20,7 +20,7 @@ from scipy.stats import spearmanr
 
 from spacy_domainlm.formats.documents import read_documents, read_rows
 from spacy_domainlm.models.runtime import has_fast_bf16
-from spacy_domainlm.models.sentences import split_sentences
+from spacy_domainlm.text.sentences import split_sentences
 
 ASSETS = Path(__file__).parents[1] / "assets"
 _work = []

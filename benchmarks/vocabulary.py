@@ -9,11 +9,11 @@ import numpy
 import typer
 
 from spacy_domainlm.formats.documents import read_documents
-from spacy_domainlm.models.masked import MaskedScorer
-from spacy_domainlm.models.masking import masked_losses, pack
-from spacy_domainlm.models.sentences import split_sentences
+from spacy_domainlm.models.masked_scoring import MaskedScorer
+from spacy_domainlm.models.random_masks import masked_losses, pack
 from spacy_domainlm.models.windows import Windower
 from spacy_domainlm.pretraining.blocks import read_sentences
+from spacy_domainlm.text.sentences import split_sentences
 
 
 def main(corpus_dir: Path, text: Path, models: list[str], max_length: int = 128, every: int = 1) -> None:

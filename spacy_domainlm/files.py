@@ -1,9 +1,10 @@
 """Write results whole or not at all, so that a failure leaves the earlier ones as they were."""
 
+import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,17 @@ def check_replaceable(folder: Path, marker: str) -> None:
     """Refuse to replace anything but an empty folder, or one that the same command wrote, which has `marker`."""
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir()) and not (folder / marker).is_file()):
         raise DomainLMError(f"{folder} exists and was not written by this command (no {marker}): name a new folder.")
+
+
+def files_digest(files: Iterable[Path], root: Path | None = None) -> str:
+    """Of the files' contents and their names, within `root` if there is one."""
+    digest = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            digest.update(
+                bytes(path.relative_to(root) if root else path) + hashlib.file_digest(file, "sha256").digest()
+            )
+    return digest.hexdigest()
 
 
 def read_json(path: Path) -> Any:

@@ -7,8 +7,9 @@ from helpers import load_config, train_config
 from hypothesis import settings
 from tiny import DATA, PROSE, ROOT, build_model
 
+from spacy_domainlm.domains.icf.labels import convert_icf
 from spacy_domainlm.pretraining.corpus import build_corpus
-from spacy_domainlm.project.convert import convert_icf, convert_labels
+from spacy_domainlm.project.convert import convert_labels
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -5,6 +5,7 @@ import importlib.metadata
 import pytest
 import srsly
 from helpers import domainlm, python
+from own import write_brat
 from packaging.requirements import Requirement
 from wheel.wheelfile import WheelFile
 
@@ -39,6 +40,18 @@ def test_a_bundle_installs_from_itself_and_names_its_own_models(index, encoder, 
     monkeypatch.setenv("PIP_FIND_LINKS", str(bundle / "wheels"))
     plan = python("-m", "pip", "install", "--dry-run", "--ignore-installed", "spacy_domainlm[all]").stdout
     assert "onnxruntime-" in plan and f"tqdm-{importlib.metadata.version('tqdm')}" in plan
+
+
+def test_a_project_for_own_labels_is_bundled_without_them(index, encoder, tmp_path, monkeypatch):
+    own = ["--lang", "es", "--name", "x", "--labels", write_brat(tmp_path / "labels"), "--base", encoder]
+    assert domainlm("init", tmp_path / "project", *own) is None
+    monkeypatch.chdir(tmp_path / "project")
+    assert domainlm("bundle", "bundle") is None
+    monkeypatch.chdir("bundle")
+    assert (
+        srsly.read_yaml("project.yml")["vars"]["base"] == "models/base" and domainlm("step", "own", "settings") is None
+    )
+    assert not [path for path in tmp_path.glob("project/bundle/**/*") if path.suffix == ".ann" or path.name == "assets"]
 
 
 def test_mistakes_get_one_line_and_write_nothing(index, encoder, tmp_path):

@@ -22,7 +22,7 @@ from spacy_domainlm.evaluation.triples import least_similar, odd_one_out
 from spacy_domainlm.formats.conll import read_conll
 from spacy_domainlm.models.checkpoints import fingerprint
 from spacy_domainlm.models.embedding import embed
-from spacy_domainlm.models.masked import MaskedScorer
+from spacy_domainlm.models.masked_scoring import MaskedScorer
 from spacy_domainlm.pretraining.run import pretrain
 
 MARKUP = '<img src=x onerror="alert(1)"> $a_$'

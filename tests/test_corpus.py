@@ -7,7 +7,7 @@ from tiny import PROSE
 
 from spacy_domainlm.pretraining.cleaning import clean
 from spacy_domainlm.pretraining.corpus import build_corpus
-from spacy_domainlm.pretraining.store import Store
+from spacy_domainlm.pretraining.deduplication import Store
 
 WORDS = sorted(set(next(iter(sorted(PROSE.glob("*.md")))).read_text(encoding="utf-8").lower().split()))
 

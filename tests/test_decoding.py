@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import pairwise, product
 
 import numpy
 import pytest
@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_domainlm.models import bio
-from spacy_domainlm.models.verbs import VerbLexicon
 from spacy_domainlm.models.windows import batches_by_length
+from spacy_domainlm.text.verbs import VerbLexicon
 
 
 @given(st.integers(1, 4), st.integers(0, 10**6))
@@ -47,3 +47,19 @@ def test_a_known_verb_gets_its_senses_in_any_form():
     assert lexicon.candidates("opens", ["it", "up"]) == ["open.01", "open_up.03"]
     assert lexicon.candidates("re-opened") == ["reopen.01"]
     assert (lexicon.candidates("tapping"), lexicon.candidates("taping")) == (["tap.01"], ["tape.02"])
+
+
+@given(st.integers(0, 1000), st.lists(st.integers(1, 3), min_size=1, max_size=3))
+def test_the_loss_of_whole_sequences_is_that_over_all_valid_taggings(seed, lengths):
+    generator = numpy.random.default_rng(seed)
+    scores, loss, gradient, truths = generator.normal(0, 3, (sum(lengths), 5)), 0.0, [], []
+    for rows in numpy.split(scores, numpy.cumsum(lengths)[:-1]):
+        every = product(range(5), repeat=len(rows))
+        valid = numpy.array([t for t in every if all(b % 2 or not b or b - a in (0, 1) for a, b in pairwise([0, *t]))])
+        truths.append(numpy.where(generator.random(len(rows)) < 0.3, bio.UNKNOWN, generator.choice(valid)))
+        weights = numpy.exp(rows[range(len(rows)), valid].sum(1))
+        right = weights * ((valid == truths[-1]) | (truths[-1] == bio.UNKNOWN)).all(1)
+        loss += numpy.log(weights.sum() / right.sum())
+        gradient.append(numpy.einsum("s,stk->tk", weights / weights.sum() - right / right.sum(), numpy.eye(5)[valid]))
+    found = bio.cross_entropy(scores, numpy.concatenate(truths), lengths=lengths)
+    assert numpy.isclose(found[0], loss) and numpy.allclose(found[1], numpy.concatenate(gradient))

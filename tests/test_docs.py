@@ -11,9 +11,9 @@ import spacy
 from helpers import SENTENCE, blocks, domainlm
 from tiny import ROOT
 
-from spacy_domainlm.formats.labelled import read_labelled
+from spacy_domainlm.domains.icf.labels import convert_icf
+from spacy_domainlm.pipeline.labels import read_labelled
 from spacy_domainlm.pretraining.recipe import Recipe
-from spacy_domainlm.project.convert import convert_icf
 
 
 def test_python_examples(pipeline_dir, dutch_dir, monkeypatch):

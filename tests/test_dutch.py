@@ -13,15 +13,14 @@ from spacy.training.initialize import init_nlp
 from tiny import DATA, PROSE, ROOT
 from transformers import AutoModel, AutoTokenizer
 
+from spacy_domainlm.domains.icf.labels import convert_icf, read_icf_labels
+from spacy_domainlm.domains.icf.workflow import prepare_dutch_encoder
 from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.evaluation.pipeline import evaluate_pipeline
 from spacy_domainlm.evaluation.triples import odd_one_out
 from spacy_domainlm.formats.documents import read_documents
-from spacy_domainlm.formats.icf import read_icf_labels
 from spacy_domainlm.models.embedding import embed
 from spacy_domainlm.pipeline.records import doc_to_record, record_to_doc
-from spacy_domainlm.project.convert import convert_icf
-from spacy_domainlm.project.workflow import prepare_dutch_encoder
 
 CONFIG = ROOT / "configs/dutch.cfg"
 SCALES = spacy.util.load_config(CONFIG)["components"]["levels"]["scales"]

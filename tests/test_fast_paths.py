@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_domainlm.errors import DomainLMError
-from spacy_domainlm.models import packed
 from spacy_domainlm.models.checkpoints import load_encoder, load_tokenizer
-from spacy_domainlm.models.products import fast_products
+from spacy_domainlm.models.fast import unpadded
+from spacy_domainlm.models.fast.onednn import fast_products
 
 WINDOWS = st.lists(st.lists(st.integers(0, 900), min_size=1, max_size=12), min_size=1, max_size=6)
 
@@ -28,10 +28,10 @@ def test_packed_windows_give_what_each_gives_alone(tiny_model, kind):
             alone = [encoder(torch.tensor([w]), output_hidden_states=True).hidden_states[1:] for w in windows]
             layers = torch.cat([torch.cat(states) for states in alone], 1)
             wanted = torch.arange(layers.shape[1]).flip(0)[::2]
-            mean = packed.mean_of_top_layers(encoder, windows, count)
+            mean = unpadded.mean_of_top_layers(encoder, windows, count)
             torch.testing.assert_close(mean, layers[-count:].mean(0), atol=1e-4, rtol=0)
             torch.testing.assert_close(
-                packed.last_layer_at(encoder, windows, wanted), layers[-1][wanted], atol=1e-4, rtol=0
+                unpadded.last_layer_at(encoder, windows, wanted), layers[-1][wanted], atol=1e-4, rtol=0
             )
 
     check()
@@ -39,9 +39,9 @@ def test_packed_windows_give_what_each_gives_alone(tiny_model, kind):
 
 def test_bfloat16_attention_is_near_float32(encoder):
     model, windows = load_encoder(encoder), [[0, 5, 6, 7, 2], [0, 9, 2]]
-    exact = packed.mean_of_top_layers(model, windows, 2)
+    exact = unpadded.mean_of_top_layers(model, windows, 2)
     with torch.autocast("cpu", torch.bfloat16):
-        torch.testing.assert_close(packed.mean_of_top_layers(model, windows, 2), exact, atol=0.06, rtol=0)
+        torch.testing.assert_close(unpadded.mean_of_top_layers(model, windows, 2), exact, atol=0.06, rtol=0)
 
 
 @pytest.mark.parametrize(("shape", "bias"), [((7, 300), True), ((2, 5, 300), True), ((1, 300), False)])
@@ -65,7 +65,7 @@ def test_a_repeated_sentence_is_encoded_once(pipeline_dir, nlp, monkeypatch, sha
     expected = [labels_of(nlp(text)) for text in texts]
     monkeypatch.setattr(
         "spacy_domainlm.models.encoder.mean_of_top_layers",
-        lambda module, rows, count: seen.extend(rows) or packed.mean_of_top_layers(module, rows, count),
+        lambda module, rows, count: seen.extend(rows) or unpadded.mean_of_top_layers(module, rows, count),
     )
     assert list(map(labels_of, own.pipe(texts))) == expected and len(seen) == encoded
 

@@ -9,7 +9,7 @@ from helpers import domainlm
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_domainlm.batch.icf import classify_notes
+from spacy_domainlm.domains.icf.table import classify_notes
 from spacy_domainlm.formats.dates import parse_date
 from spacy_domainlm.formats.tables import write_table
 

@@ -17,7 +17,9 @@ from spacy_domainlm.pretraining.run import pretrain
 # Forks a run for each moment, which is killed at the nth call of a function, and at last lets one finish.
 KILLER = """
 import json, os, pathlib, shutil, signal, sys, torch
-from spacy_domainlm.pretraining import blocks, recipe, run
+from spacy_domainlm.pretraining import blocks
+from spacy_domainlm.pretraining import recipe
+from spacy_domainlm.pretraining import run
 
 def doom(owner, name, nth):
     original, calls = getattr(owner, name), iter(range(1, 10**6))

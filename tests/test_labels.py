@@ -5,9 +5,10 @@ from helpers import domainlm
 from tiny import DATA, PROSE, ROOT
 
 from spacy_domainlm.evaluation.probes import read_probes
-from spacy_domainlm.formats.labelled import count_labels, read_labelled
+from spacy_domainlm.pipeline.labels import count_labels, read_labelled
 from spacy_domainlm.project.convert import convert_labels
 
+IT = {"start": 4, "end": 6}
 GOOD = "= One\n- Stable.\n= Two\n+ The [duct](ANATOMY) was tied, then cut, then tied.\n"
 
 
@@ -43,6 +44,7 @@ def test_occurrences_and_abbreviated_spans(tmp_path):
     ("line", "cause"),
     [
         ("- A [duct](ORGAN).", "unknown entity label 'ORGAN'"),
+        ("- A [duct]().", "no label"),
         ("- A [[bile](DRUG) duct](ANATOMY).", "nested"),
         ("- A [duct](ANATOMY.", "malformed"),
         ("A sentence.", "a line starts with"),
@@ -61,7 +63,7 @@ def test_a_mistake_is_named_with_its_line_and_loses_nothing(tmp_path, line, caus
     assert domainlm("convert", path, output) is None
     before = {file: file.read_bytes() for file in output.iterdir()}
     path.write_text(GOOD + line)
-    message = domainlm("convert", path, output)
+    message = domainlm("convert", path, output, "--entity-labels", "ANATOMY,DRUG")
     assert f"{path}:5: " in message and cause in message and "\n" not in message
     assert {file: file.read_bytes() for file in output.iterdir()} == before
 
@@ -72,12 +74,14 @@ def test_a_mistake_is_named_with_its_line_and_loses_nothing(tmp_path, line, caus
         ({"entities": [{"start": 0, "end": 3, "label": "ORGAN"}]}, "unknown label 'ORGAN'"),
         ({"entities": [{"start": 0, "end": 99, "label": "DRUG"}]}, "outside the text"),
         ({"frames": [{"start": 0, "end": 3}]}, "missing"),
+        ({"frames": [{"start": 0, "end": 3, "roleset": "cut.01", "arguments": [], "status": "done"}]}, "status"),
+        ({"frames": [{"start": 0, "end": 3, "roleset": "cut.01", "arguments": [{**IT, "label": "ARG9"}]}]}, "ARG9"),
         ({"procedural": "yes"}, "true or false"),
     ],
 )
 def test_mistakes_in_json_lines(tmp_path, fields, cause):
     (tmp_path / "a.jsonl").write_text('{"text": "Stable."}\n' + json.dumps({"text": "Cut it.", **fields}))
-    message = domainlm("check-labels", tmp_path)
+    message = domainlm("check-labels", tmp_path, "--entity-labels", "DRUG")
     assert "a.jsonl:2: " in message and cause in message
 
 

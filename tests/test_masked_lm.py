@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 from spacy_domainlm.errors import DomainLMError
-from spacy_domainlm.pipeline import masked_scores
+from spacy_domainlm.pipeline import masked_lm_extensions
 
 KINDS = ["roberta", "bert", "distilbert", "xlm-roberta"]
 PROBE = "The <mask> was closed."
@@ -101,8 +101,8 @@ def test_a_docs_score_is_that_of_its_sentences(nlp):
 
 
 def test_a_doc_without_boundaries_is_split_once(encoder, monkeypatch):
-    nlp, calls, split = standalone(encoder), [], masked_scores.sentence_starts
-    monkeypatch.setattr(masked_scores, "sentence_starts", lambda doc: calls.append(1) or split(doc))
+    nlp, calls, split = standalone(encoder), [], masked_lm_extensions.sentence_starts
+    monkeypatch.setattr(masked_lm_extensions, "sentence_starts", lambda doc: calls.append(1) or split(doc))
     sentences = ["The duct was cut.", "Stable.", "The skin was closed."]
     found = [token._.surprisal for token in nlp(" ".join(sentences))]
     assert len(calls) == 1

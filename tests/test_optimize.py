@@ -13,9 +13,9 @@ from spacy.cli.package import package
 from spacy.tokens import DocBin
 
 from spacy_domainlm.errors import DomainLMError
-from spacy_domainlm.models import packed
 from spacy_domainlm.models.checkpoints import load_encoder
-from spacy_domainlm.models.int8 import quantize
+from spacy_domainlm.models.fast import unpadded
+from spacy_domainlm.models.fast.int8 import quantize
 from spacy_domainlm.project.optimize import optimize_pipeline
 from spacy_domainlm.project.package import package_pipeline
 
@@ -40,10 +40,10 @@ def test_the_int8_encoder_is_near_the_original_whatever_its_batch(tiny_model, mo
     encoder, windows = load_encoder(tiny_model(kind, width=160)), [[0, 9, 2], [0, *range(5, 30), 2], [0, 7, 8, 2]]
     wanted = torch.tensor([31, 1, 6])
     with torch.no_grad():
-        exact = packed.mean_of_top_layers(encoder, windows, 2), packed.last_layer_at(encoder, windows, wanted)
+        exact = unpadded.mean_of_top_layers(encoder, windows, 2), unpadded.last_layer_at(encoder, windows, wanted)
         quantize(encoder, [[0, *range(n, n + 40), 2] for n in (100, 200, 300)])
-        rounded = packed.mean_of_top_layers(encoder, windows, 2), packed.last_layer_at(encoder, windows, wanted)
-        alone = torch.cat([packed.mean_of_top_layers(encoder, [window], 2) for window in windows])
+        rounded = unpadded.mean_of_top_layers(encoder, windows, 2), unpadded.last_layer_at(encoder, windows, wanted)
+        alone = torch.cat([unpadded.mean_of_top_layers(encoder, [window], 2) for window in windows])
     for ours, theirs in zip(rounded, exact, strict=True):
         assert 0 < (ours - theirs).norm() < 0.1 * theirs.norm()
     assert (alone - rounded[0]).norm() < 0.01 * alone.norm()

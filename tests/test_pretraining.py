@@ -13,8 +13,8 @@ from transformers import AutoModelForMaskedLM
 
 from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.models.checkpoints import fingerprint, load_masked_lm
-from spacy_domainlm.models.masked import MaskedScorer
-from spacy_domainlm.models.masking import IGNORED, Block, Masker, masked_losses, pack
+from spacy_domainlm.models.masked_scoring import MaskedScorer
+from spacy_domainlm.models.random_masks import IGNORED, Block, Masker, masked_losses, pack
 from spacy_domainlm.pretraining import trainer
 from spacy_domainlm.pretraining.blocks import MaskedBlocks, shuffled
 from spacy_domainlm.pretraining.corpus import build_corpus

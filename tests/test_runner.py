@@ -21,14 +21,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from spacy.tokens import DocBin
 
-from spacy_domainlm.batch import runner, sections, work
+from spacy_domainlm.batch import processing, runner
 from spacy_domainlm.batch.annotate import annotate, annotate_files, annotations
-from spacy_domainlm.batch.icf import classify_notes
 from spacy_domainlm.batch.journal import journal_path, open_journal
-from spacy_domainlm.batch.steps import write_steps
+from spacy_domainlm.domains.icf.table import classify_notes
+from spacy_domainlm.domains.surgical.table import write_steps
 from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.formats import text as text_format
 from spacy_domainlm.pipeline.records import doc_to_record
+from spacy_domainlm.text import sections
 
 NOTES = [SENTENCE, "", f"- {SENTENCE}", "=1+1", "Clip and divide the artery. No complications."]
 
@@ -238,26 +239,26 @@ def test_the_vocabulary_does_not_grow(nlp, tmp_path):
 )
 def test_a_book_is_read_in_stretches_with_the_same_result(request, monkeypatch, name, text):
     pipeline, texts = request.getfixturevalue(name), [(1, f"{text}\n\n" * 6)]
-    task = work.Work(annotations, keeps_doc=True)
+    task = processing.Work(annotations, keeps_doc=True)
     (whole,) = task(pipeline, texts)
-    monkeypatch.setattr(work, "LONGEST_WHOLE", 100)
+    monkeypatch.setattr(processing, "LONGEST_WHOLE", 100)
     monkeypatch.setattr(sections, "_LONGEST_STRETCH", 60)
     monkeypatch.setattr(pipeline, "max_length", 100)
     assert rounded(task(pipeline, texts)[0]["result"]) == rounded(whole["result"])
 
 
 def test_a_text_with_no_sentences_is_cut_too(nlp, monkeypatch):
-    monkeypatch.setattr(work, "LONGEST_WHOLE", 2000)
+    monkeypatch.setattr(processing, "LONGEST_WHOLE", 2000)
     monkeypatch.setattr(sections, "LONGEST_WHOLE", 2000)
     monkeypatch.setattr(nlp, "max_length", 2000)
     text = "!" * 5000 + f"\n\n{SENTENCE}"
-    result = work.Work(annotations)(nlp, [(1, text)])[0]["result"]
+    result = processing.Work(annotations)(nlp, [(1, text)])[0]["result"]
     assert result["text"] == text and result["frames"][-1]["start"] == text.index("clipped")
 
 
 @given(st.lists(st.text(st.characters(codec="utf-8"), max_size=8) | st.sampled_from(NOTES), max_size=5).map("".join))
 def test_any_text_gives_valid_offsets(nlp, text):
-    record = work.Work(annotations)(nlp, [(1, text)])[0]["result"]
+    record = processing.Work(annotations)(nlp, [(1, text)])[0]["result"]
     spans = [*record.get("entities", ()), *record["frames"], *(a for f in record["frames"] for a in f["arguments"])]
     assert record["text"] == text and all(text[s["start"] : s["end"]].strip() and s["end"] <= len(text) for s in spans)
     assert "".join("".join(text[s["start"] : s["end"]] for s in record.get("sentences", ())).split()) == "".join(

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_domainlm.models.sentences import sentence_bounds
-from spacy_domainlm.pipeline.tokenizer import blank
+from spacy_domainlm.text.sentences import sentence_bounds
+from spacy_domainlm.text.tokenizer import blank
 
 # The sentences are the parts between bars.
 CASES = [

@@ -43,7 +43,7 @@ def test_a_dataframe_gets_a_typed_column_and_a_bad_row_an_error(spark, pipeline_
         annotated.select("annotations.entities").dtypes[0][1] == "array<struct<start:bigint,end:bigint,label:string>>"
     )
     good, empty, bad = (row.asDict(recursive=True) for row in annotated.select("annotations.*").collect())
-    expected = {**doc_to_record(nlp(SENTENCE)), "icf_levels": None, "icf_evidence": None, "error": None}
+    expected = {**dict.fromkeys(good), **doc_to_record(nlp(SENTENCE))}
     assert rounded({"text": SENTENCE, **good}) == rounded(expected) and (empty["frames"], empty["error"]) == ([], None)
     assert bad["frames"] is None and "no character" in bad["error"]
     for settings, cause in (({}, "no column 'text'"), ({"text_col": "id"}, "type bigint")):

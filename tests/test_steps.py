@@ -10,9 +10,9 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from tiny import ROOT
 
-from spacy_domainlm.formats.labelled import read_labelled
 from spacy_domainlm.formats.labels import parse_labels
 from spacy_domainlm.pipeline import Frame, set_frames
+from spacy_domainlm.pipeline.labels import read_labelled
 from spacy_domainlm.pipeline.records import record_to_doc
 
 

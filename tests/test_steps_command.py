@@ -8,8 +8,8 @@ from helpers import SENTENCE, domainlm, read_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_domainlm.batch import sections
-from spacy_domainlm.batch.steps import write_steps
+from spacy_domainlm.domains.surgical.table import write_steps
+from spacy_domainlm.text import sections
 
 MARKUP = "<script>document.title='x'</script>"
 REPORT = (

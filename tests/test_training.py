@@ -12,7 +12,7 @@ from tiny import ROOT
 
 from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.models.checkpoints import fingerprint, load_encoder
-from spacy_domainlm.models.masked import MaskedScorer
+from spacy_domainlm.models.masked_scoring import MaskedScorer
 from spacy_domainlm.pipeline.records import doc_to_record, record_to_doc
 
 

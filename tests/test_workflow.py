@@ -12,7 +12,6 @@ from packaging.version import Version
 from public import write_mirror
 from test_masked_lm import reference_pll
 from tiny import DATA, PROSE, ROOT
-from weasel.util import load_project_config
 
 PLANTED = "Quibblethwaite"
 
@@ -159,11 +158,6 @@ def test_the_full_workflow_from_a_mirror(project):
     with zipfile.ZipFile(project.wheels()[0]) as wheel:
         metadata = wheel.read(next(name for name in wheel.namelist() if name.endswith("METADATA"))).decode()
     assert "MACCROBAT2020" in metadata and "Licence: CC BY-SA 4.0" in metadata and "urology" not in metadata
-
-
-def test_weasel_reads_each_dep_as_one_path():
-    for command in load_project_config(ROOT)["commands"]:
-        assert not [path for path in (*command.get("deps", ()), *command.get("outputs_no_cache", ())) if "," in path]
 
 
 def test_help_imports_no_torch():

@@ -9,11 +9,11 @@ from spacy.language import Language
 
 from ..formats.delimited import looks_like_formula
 from ..formats.jsonl import write_jsonl
+from ..formats.records import shifted
 from ..formats.tables import DELIMITED, Rereadable, write_table
-from ..pipeline.records import Record, doc_to_record
 from .journal import Entry
+from .processing import Work, annotations
 from .runner import OUTPUTS, Job, Settings, run
-from .work import Reading, Work
 
 
 def annotate_files(
@@ -29,10 +29,6 @@ def annotate(pipeline: str | Path | Language, inputs: Sequence[Path], output: Pa
     return counts["records"] - counts.get("rejects", 0)
 
 
-def annotations(reading: Reading) -> Record:
-    return doc_to_record(reading.doc)
-
-
 class _Annotate(Job):
     work = Work(annotations)
 
@@ -43,17 +39,17 @@ class _Annotate(Job):
         if path.suffix.lower() == ".jsonl":
             write_jsonl(path, map(_record, entries))
             return
-        from .schema import ANNOTATIONS, PAGES
+        from .schema import PAGES, annotation_types
 
-        types = {**ANNOTATIONS, "pages": PAGES}
-        # An empty note is marked as not procedural by any pipeline, which is no reason for a column.
+        types = {**annotation_types(), "pages": PAGES}
+        # An empty note has entities by any pipeline, which is no reason for a column.
         used = {name for record in map(_record, entries) if record["text"].strip() for name in record}
         names = ["id", "text", *(name for name in types if name in used)]
         shown = _guarded if path.suffix.lower() in DELIMITED else _record
         write_table(path, names, Rereadable(lambda: (list(map(shown(e).get, names)) for e in entries)), types=types)
 
 
-def _record(entry: Entry) -> Record:
+def _record(entry: Entry) -> dict[str, Any]:
     record = {"id": entry["id"], **entry["result"]}
     if entry["pages"]:
         bounds = pairwise([*entry["pages"], len(record["text"])])
@@ -61,15 +57,9 @@ def _record(entry: Entry) -> Record:
     return record
 
 
-def _guarded(entry: Entry) -> Record:
+def _guarded(entry: Entry) -> dict[str, Any]:
     """A text that would be a formula gets an apostrophe first, and its offsets count that."""
     record = _record(entry)
     if not looks_like_formula(record["text"]):
         return record
-    return {**_moved_on(record), "id": record["id"], "text": "'" + record["text"]}
-
-
-def _moved_on(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: item + 1 if key in ("start", "end") else _moved_on(item) for key, item in value.items()}
-    return list(map(_moved_on, value)) if isinstance(value, list) else value
+    return {**shifted(record, 1), "id": record["id"], "text": "'" + record["text"]}

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from .. import __version__
 from ..errors import DomainLMError
+from ..files import files_digest
 from ..formats.columns import Reject
 from ..formats.docbin import MAX_CHARACTERS, write_docbin
 from ..formats.documents import Document, find_files, read_records, visible_files
@@ -23,10 +24,10 @@ from ..formats.jsonl import write_jsonl
 from ..formats.tables import TABLE_OUTPUTS, Rereadable
 from ..models.runtime import release_memory
 from ..pipeline.loading import load_pipeline, use_gpu
-from .identity import files_digest, pipeline_digest
+from .identity import pipeline_digest
 from .journal import FORMAT_VERSION, Entry, Journal, cannot_write, open_journal
 from .outputs import check_new, check_outputs
-from .work import Outcome, Text, Tick, Work, check_health
+from .processing import Outcome, Text, Tick, Work, check_health
 from .workers import Chunks, Outcomes, Source, in_processes
 
 DOCBIN = ".spacy"
@@ -34,7 +35,7 @@ OUTPUTS = (*TABLE_OUTPUTS, DOCBIN)
 # A chunk is what a kill can cost. An unfinished run's journal counts on these, so they go with its FORMAT_VERSION.
 _CHUNK_RECORDS, _CHUNK_CHARACTERS = 256, 40_000
 
-Record = Document | Reject
+InputRecord = Document | Reject
 log = logging.getLogger(__name__)
 
 
@@ -93,7 +94,7 @@ def run(job: Job, pipeline: str | Path | Language, inputs: Sequence[Path], setti
     check_outputs(outputs, files)
     _tell_of_other_files(inputs, files)
 
-    def records() -> Iterator[Record]:
+    def records() -> Iterator[InputRecord]:
         return read_records(files, settings.text_col, settings.encoding, settings.separator, job.other_cols)
 
     with ExitStack() as stack:
@@ -129,7 +130,7 @@ def _tell_of_other_files(inputs: Sequence[Path], files: Sequence[Path]) -> None:
             log.warning("%d files in %s are of a kind that is not read (endings: %s).", len(others), folder, endings)
 
 
-def _survey(job: Job, records: Iterable[Record]) -> tuple[int, int]:
+def _survey(job: Job, records: Iterable[InputRecord]) -> tuple[int, int]:
     """Read all first, so that a table with a bad end costs no night's work. Counts the records and the characters."""
     count = characters = 0
     for count, record in enumerate(tqdm(records, "Checking", unit=" records", delay=5, mininterval=2, leave=False), 1):
@@ -179,7 +180,7 @@ def _take_up(journal: Journal, facts: dict[str, str], output: Path, overwrite: b
         journal.restart(facts)
 
 
-def _fill(journal: Journal, job: Job, records: Iterable[Record], process: Process, count: int, size: int) -> None:
+def _fill(journal: Journal, job: Job, records: Iterable[InputRecord], process: Process, count: int, size: int) -> None:
     """Process the chunks that the journal lacks."""
     chunks = _chunks(records)
     done = read = 0
@@ -189,7 +190,7 @@ def _fill(journal: Journal, job: Job, records: Iterable[Record], process: Proces
         log.info("Resuming after %d of %d records.", done, count)
     if done == count:
         return
-    waiting: deque[list[Record]] = deque()
+    waiting: deque[list[InputRecord]] = deque()
 
     def texts() -> Iterator[list[Text]]:
         for chunk in chunks:
@@ -209,7 +210,7 @@ def _fill(journal: Journal, job: Job, records: Iterable[Record], process: Proces
             bar.update(read - bar.n)
 
 
-def _chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
+def _chunks(records: Iterable[InputRecord]) -> Iterator[list[InputRecord]]:
     chunk, size = [], 0
     for record in records:
         chunk.append(record)
@@ -221,11 +222,11 @@ def _chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
         yield chunk
 
 
-def _texts(chunk: Iterable[Record]) -> list[Text]:
+def _texts(chunk: Iterable[InputRecord]) -> list[Text]:
     return [(record.id, record.text) for record in chunk if isinstance(record, Document)]
 
 
-def _entry(job: Job, number: int, record: Record, outcomes: Iterator[Outcome]) -> Entry:
+def _entry(job: Job, number: int, record: InputRecord, outcomes: Iterator[Outcome]) -> Entry:
     if isinstance(record, Document):
         if "error" not in (outcome := next(outcomes)):
             known = {"number": number, "id": record.id, "file": str(record.file), "pages": record.pages}

@@ -15,15 +15,17 @@ from ..extras import require
 from ..formats import text as limits
 from ..formats.columns import find_column, missing_column
 from ..pipeline.loading import load_pipeline
-from .annotate import annotations
 from .identity import pipeline_digest
-from .schema import ANNOTATIONS
-from .work import Outcome, Text, Work
+from .processing import Outcome, Text, Work, annotations
+from .schema import annotation_types
 from .workers import Chunks, Outcomes, Source
 
-RESULT = pyarrow.struct({**ANNOTATIONS, "error": pyarrow.string()})
 _ROWS_AT_ONCE = 256
 _CHUNKS_A_CORE = 8  # in one round; a kill of the driver costs the round
+
+
+def result_type() -> pyarrow.DataType:
+    return pyarrow.struct({**annotation_types(), "error": pyarrow.string()})
 
 
 def annotate_dataframe(
@@ -42,11 +44,12 @@ def annotate_dataframe(
     if find_column(frame.columns, output_col, "The DataFrame") is not None:
         raise DomainLMError(f"The DataFrame already has a column {output_col!r}: name another as output_col.")
     source = Source.of(pipeline, pipeline_digest(load_pipeline(pipeline), as_stored=True))
-    schema = types.from_arrow_schema(pyarrow.schema({output_col: RESULT}))
-    return frame.mapInArrow(partial(_annotate, source, column, output_col), type(schema)([*frame.schema, *schema]))
+    schema = types.from_arrow_schema(pyarrow.schema({output_col: result_type()}))
+    work = partial(_annotate, source, column, output_col, result_type())
+    return frame.mapInArrow(work, type(schema)([*frame.schema, *schema]))
 
 
-def _annotate(source: Source, column: int, name: str, batches: Iterator[Any]) -> Iterator[Any]:
+def _annotate(source: Source, column: int, name: str, kind: pyarrow.DataType, batches: Iterator[Any]) -> Iterator[Any]:
     for batch in batches:
         for start in range(0, len(batch), _ROWS_AT_ONCE):
             rows = batch.slice(start, _ROWS_AT_ONCE)
@@ -56,7 +59,7 @@ def _annotate(source: Source, column: int, name: str, batches: Iterator[Any]) ->
             fitting = [(None, text) for text in texts if len(text) <= limits.MAX_CHARACTERS]
             outcomes = (outcome.get("result", outcome) for outcome in Work(annotations)(source.load(), fitting))
             found = [next(outcomes) if len(t) <= limits.MAX_CHARACTERS else {"error": limits.too_long()} for t in texts]
-            yield rows.append_column(name, pyarrow.array(found, RESULT))
+            yield rows.append_column(name, pyarrow.array(found, kind))
 
 
 def on_spark(work: Work, source: Source, chunks: Chunks, master: str) -> Outcomes:

@@ -17,7 +17,7 @@ from ..errors import DomainLMError
 from ..models.runtime import release_memory, reuse_memory
 from ..pipeline.loading import load_pipeline, use_gpu
 from .identity import pipeline_digest
-from .work import Outcome, Text, Work
+from .processing import Outcome, Text, Work
 
 Chunks = Iterable[Sequence[Text]]
 Outcomes = Generator[list[Outcome], None, None]

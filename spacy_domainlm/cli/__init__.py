@@ -4,7 +4,7 @@ import logging
 import sys
 
 from ..errors import DomainLMError
-from . import batch, corpora, evaluation, language_model, pipeline, project  # noqa: F401
+from . import batch, corpora, evaluation, labels, language_model, pipeline, project  # noqa: F401
 from .common import app
 
 

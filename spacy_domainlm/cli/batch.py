@@ -64,7 +64,7 @@ def steps(
     as_json: AsJson = False,
 ) -> None:
     """List the steps of each section, in the order of doing. Run again, it resumes."""
-    from ..batch.steps import write_steps
+    from ..domains.surgical.table import write_steps
 
     _run(partial(write_steps, pipeline, [input], output), locals())
 
@@ -88,7 +88,7 @@ def icf(
     as_json: AsJson = False,
 ) -> None:
     """Add ICF functioning levels to a table of Dutch notes, as aproof-icf-classifier does. Run again, it resumes."""
-    from ..batch.icf import classify_notes
+    from ..domains.icf.table import classify_notes
 
     own: Any = {"evidence": evidence, "timeline": timeline, "patient_col": patient_col, "date_col": date_col}
     _run(partial(classify_notes, in_csv, pipeline=pipeline, output=output, **own), locals())

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from ..errors import DomainLMError
 from .common import AsJson, app, show
 
 DocBinFile = Annotated[Path, typer.Argument(help="A .spacy file.")]
@@ -60,9 +59,6 @@ def convert_entities(
     as_json: AsJson = False,
 ) -> None:
     """Convert a corpus of entities."""
-    from ..project.corpora import convert_entities
+    from ..project.corpora import convert_entities, parse_map
 
-    pairs = [pair.partition("=") for pair in mapping.replace(",", " ").split()]
-    if not all(theirs and ours for theirs, _, ours in pairs):
-        raise DomainLMError("--map takes pairs such as Medication=DRUG, with commas between.")
-    show(convert_entities(inputs, output, labels={theirs: ours for theirs, _, ours in pairs} or None), as_json)
+    show(convert_entities(inputs, output, labels=parse_map(mapping)), as_json)

@@ -14,7 +14,7 @@ def corpus(
     corpus_dir: Path,
     text_col: TextCol = "text",
     encoding: Encoding = None,
-    lang: Annotated[str, typer.Option(help="The language, for splitting sentences: en or nl.")] = "en",
+    lang: Annotated[str, typer.Option(help="The language, for splitting sentences: any code of spaCy's.")] = "en",
     heldout: Annotated[float, typer.Option(help="The share of the words to hold out.")] = 0.05,
     exclude: Annotated[list[Path] | None, typer.Option(help="A file whose sentences are kept out.")] = None,
     mix: Annotated[list[Path] | None, typer.Option(help="Public prose to train on too, so that facts stay.")] = None,

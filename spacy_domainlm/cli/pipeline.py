@@ -1,7 +1,7 @@
 """Commands that score, optimize and package a trained pipeline."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,22 +11,28 @@ from .common import AsJson, GpuId, Pipeline, TextCol, app, show
 @app.command()
 def evaluate(
     pipeline: Pipeline,
-    data: Annotated[Path, typer.Argument(help="Labelled docs: a .spacy file.")],
+    data: Annotated[Path, typer.Argument(help="Labels in any format, or a folder of them.")],
     output: Annotated[Path | None, typer.Option(help="Also write the figures to this JSON file.")] = None,
     gold_predicates: Annotated[bool, typer.Option("--gold-predicates", help="Label the given predicates.")] = False,
     gpu_id: GpuId = -1,
     as_json: AsJson = False,
+    gold_tokens: Annotated[bool, typer.Option("--gold-tokens", help="Use the corpus's tokens and sentences.")] = False,
 ) -> None:
-    """Score a pipeline on labelled sentences."""
+    """Score a pipeline on whole labelled documents."""
     from ..evaluation.pipeline import evaluate_pipeline
     from ..files import write_json
     from ..pipeline.loading import use_gpu
 
     use_gpu(gpu_id)
-    results = evaluate_pipeline(pipeline, data, gold_predicates=gold_predicates)
+    results = evaluate_pipeline(pipeline, data, gold_predicates=gold_predicates, gold_tokens=gold_tokens)
     if output:
         write_json(output, results)
-    show(results if as_json else results["scores"], as_json)
+    show(results if as_json else {**results["scores"], **_intervals(results)}, as_json)
+
+
+def _intervals(results: dict[str, Any]) -> dict[str, Any]:
+    ends = {name: f"{low:.3f} to {high:.3f}" for name, (low, high) in results["intervals"].items()}
+    return {f"95% intervals, over {results['documents']} documents": ends} if ends else {}
 
 
 @app.command()

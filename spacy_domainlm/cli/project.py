@@ -1,30 +1,41 @@
-"""Commands for a project folder and its labels."""
+"""Commands for a project folder and its workflow."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..files import read_json, replacing, write_json
-from ..formats.labels import ENTITY_LABELS, LabelError
-from .common import AsJson, app, show
-
-Labels = Annotated[list[Path], typer.Argument(help=".labels or JSON Lines files, or folders of them.")]
-EntityLabels = Annotated[str, typer.Option(help="The entity labels that are allowed, with commas between.")]
-DEFAULT_LABELS = ",".join(ENTITY_LABELS)
-
-
-def _split(labels: str) -> list[str]:
-    return labels.upper().replace(",", " ").split()
+from ..errors import DomainLMError
+from ..files import read_json, write_json
+from .common import AsJson, TextCol, app, show
+from .labels import listing_mistakes
 
 
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
-    """Write the workflow, configs and starter data into a new folder."""
-    from ..project.template import init_project
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    lang: Annotated[str | None, typer.Option(metavar="CODE", help="spaCy's code for the language, such as es.")] = None,
+    name: Annotated[str | None, typer.Option(help="The package will be CODE_NAME.")] = None,
+    labels: Annotated[Path | None, typer.Option(help="A file or a folder of labels, which decide the heads.")] = None,
+    base: Annotated[str | None, typer.Option(help="The encoder, if not the default for the language.")] = None,
+    text: Annotated[Path | None, typer.Option(help="Unlabelled notes to pre-train the encoder on.")] = None,
+    text_col: TextCol = "text",
+    dev: Annotated[Path | None, typer.Option(help="Labels to hold out, in place of a tenth of the documents.")] = None,
+) -> None:
+    """Write a project for your own language and labels or, with DIR alone, the one of the bundled pipelines."""
+    if lang and name and labels:
+        from ..project.kit.new import init_own_project
 
-    init_project(folder)
+        with listing_mistakes():
+            show(init_own_project(folder, lang, name, labels, base=base, text=text, text_col=text_col, dev=dev), False)
+    elif any((lang, name, labels, base, text, dev)):
+        raise DomainLMError("A project of your own needs all of --lang, --name and --labels.")
+    else:
+        from ..project.template import init_project
+
+        init_project(folder)
     print(f"Wrote a project to {folder}. In that folder, run: weasel run all")
 
 
@@ -35,64 +46,46 @@ def bundle(
     extras: Annotated[str, typer.Option(help="The library's extras to include, with commas between.")] = "all",
     as_json: AsJson = False,
 ) -> None:
-    """Write a project with the wheels and the base models that it needs on a server with no internet."""
+    """Write a project with the wheels and the base models that it needs on a server with no internet.
+
+    In a project for your own labels, it is that project.
+    """
     from ..project.bundle import write_bundle
+    from ..project.kit.workflow import is_own_project
+    from ..project.variables import read_variables
 
-    models = {variable: name for variable, _, name in (pair.partition("=") for pair in model or ())}
-    show(write_bundle(folder, models, extras.replace(",", " ").split()), as_json)
-
-
-@app.command()
-def check_labels(inputs: Labels, entity_labels: EntityLabels = DEFAULT_LABELS, as_json: AsJson = False) -> None:
-    """List every mistake in labelled files, or count what they hold."""
-    from ..formats.labelled import count_labels, read_labelled
-
-    try:
-        show(count_labels(read_labelled(inputs, _split(entity_labels))), as_json)
-    except LabelError as error:
-        sys.exit("\n".join(error.mistakes))
+    project = Path() if is_own_project(Path()) else None
+    models = {"base": read_variables(project)["base"]} if project else {}
+    models |= {variable: name for variable, _, name in (pair.partition("=") for pair in model or ())}
+    show(write_bundle(folder, models, extras.replace(",", " ").split(), project=project), as_json)
 
 
-@app.command()
-def convert(
-    inputs: Labels,
-    output_dir: Path,
-    dev: Annotated[float, typer.Option(help="The share of the documents to hold out.")] = 0.08,
-    entity_labels: EntityLabels = DEFAULT_LABELS,
-    as_json: AsJson = False,
-) -> None:
-    """Turn labelled files into train.spacy and dev.spacy."""
-    from ..project.convert import convert_labels
+@app.command(hidden=True)
+def step(build: str, name: str) -> None:
+    """Run one step of the workflow in this folder. project.yml calls this."""
+    from ..domains.icf.workflow import DutchBuild
+    from ..domains.surgical.workflow import FullBuild, SurgicalBuild
+    from ..project.kit.workflow import OwnBuild
+    from ..project.variables import read_variables, weasel_arguments
 
-    show(convert_labels(inputs, output_dir, dev=dev, entity_labels=_split(entity_labels)), as_json)
+    builds = {"own": OwnBuild, "surgical": SurgicalBuild, "full": FullBuild, "dutch": DutchBuild}
+    if build not in builds:
+        raise DomainLMError(f"There is no build {build!r}; there are: {', '.join(builds)}.")
+    arguments = weasel_arguments()
+    steps = builds[build](read_variables(Path(), arguments), partial(show, as_json=False))
+    steps.run(name, force=bool({"--force", "-F"} & set(arguments)))
 
 
-@app.command()
-def convert_icf(
-    inputs: Annotated[list[Path], typer.Argument(help="Tables with sentence, domains and levels, or folders of them.")],
-    output_dir: Path,
-    config: Annotated[Path, typer.Option(help="The training config, which has the scales.")] = Path(
-        "configs/dutch.cfg"
-    ),
-    dev: Annotated[float, typer.Option(help="The share of the notes to hold out.")] = 0.08,
-    as_json: AsJson = False,
-) -> None:
-    """Turn tables of ICF labels into train.spacy and dev.spacy."""
-    from ..project.convert import convert_icf
-
-    try:
-        show(convert_icf(inputs, output_dir, config, dev=dev), as_json)
-    except LabelError as error:
-        sys.exit("\n".join(error.mistakes))
+# The project.yml that the first release wrote calls these four.
 
 
 @app.command(hidden=True)
 def settings(output: Path, pairs: list[str]) -> None:
-    """The workflow's first step: print and check its variables, given as NAME=VALUE."""
+    """Print and check a workflow's variables, given as NAME=VALUE."""
     values = {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
     show({"Settings in force": values}, as_json=False)
     sys.stdout.flush()
-    from ..project.workflow import check_settings
+    from ..domains.released import check_settings
 
     check_settings(values)
     write_json(output, values)
@@ -101,7 +94,7 @@ def settings(output: Path, pairs: list[str]) -> None:
 @app.command(hidden=True)
 def dutch_encoder(settings: Path, corpus_dir: Path, model_dir: Path, output: Path) -> None:
     """Pre-train if the settings name a text, and write the Dutch config with the encoder to use."""
-    from ..project.workflow import prepare_dutch_encoder
+    from ..domains.icf.workflow import prepare_dutch_encoder
 
     prepare_dutch_encoder(read_json(settings), corpus_dir, model_dir, output)
 
@@ -109,18 +102,14 @@ def dutch_encoder(settings: Path, corpus_dir: Path, model_dir: Path, output: Pat
 @app.command(hidden=True)
 def publish(wheels_dir: Path, packages_dir: Path) -> None:
     """Gather the wheels of each pipeline that has been built."""
-    from ..project.wheels import publish
+    from ..project.wheels import publish_all
 
-    for wheel in sorted(wheels_dir.glob("*/*.whl"), key=lambda path: path.stat().st_mtime):
-        publish(wheel, packages_dir)
+    publish_all(wheels_dir, packages_dir)
 
 
 @app.command(hidden=True)
 def summary(metrics: list[Path], packages_dir: Path, output: Path) -> None:
-    """The workflow's last step: print the scores and an example of each pipeline that has been built."""
-    from ..project.workflow import summarize
+    """Print the scores and an example of each pipeline that has been built."""
+    from ..project.workflow import write_summary
 
-    text = summarize([path for path in metrics if path.exists()], packages_dir)
-    with replacing(output) as new:
-        new.write_text(text + "\n", encoding="utf-8")
-    print(text)
+    write_summary(metrics, packages_dir, output)

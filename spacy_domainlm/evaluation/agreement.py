@@ -8,6 +8,7 @@ from statistics import fmean
 from scipy.stats import spearmanr
 from spacy.language import Language
 
+from ..pipeline.annotations import registered
 from ..pipeline.masked_lm import MaskedLM
 from ..pipeline.records import doc_to_record
 
@@ -27,15 +28,11 @@ def observe(nlp: Language, texts: Sequence[str]) -> Observations:
     scores = any(isinstance(pipe, MaskedLM) for _, pipe in nlp.pipeline)
     for number, doc in enumerate(nlp.pipe(texts)):
         record = doc_to_record(doc)
-        found.labels["categories"] |= {(number, label) for label, score in doc.cats.items() if score >= 0.5}
-        found.labels["entities"] |= {(number, *entity.values()) for entity in record.get("entities", ())}
-        for frame in record.get("frames", ()):
-            found.labels["predicates"].add((number, frame["start"], frame["roleset"]))
-            found.labels["arguments"] |= {(number, frame["start"], *span.values()) for span in frame["arguments"]}
-            if frame["status"]:
-                target = [span for span in frame["arguments"] if span["label"] == "ARG1"]
-                found.labels["steps"].add((number, frame["start"], frame["status"], str([target, frame["instrument"]])))
-        found.levels |= {(number, domain): level for domain, level in record.get("icf_levels", {}).items()}
+        record["cats"] = dict(doc.cats)
+        for annotation in registered():
+            for kind, items in annotation.items(record).items():
+                found.labels[kind] |= {(number, item) for item in items}
+            found.levels |= {(number, name): level for name, level in annotation.numbers(record).items()}
         if scores and len(found.perplexities) < _SCORED_SENTENCES and len(doc) <= _LONGEST_SCORED:
             found.perplexities += filter(None, [doc._.pseudo_perplexity])
     return found

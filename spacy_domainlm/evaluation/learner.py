@@ -15,7 +15,7 @@ from ..errors import DomainLMError
 from ..models.encoder import FeatureCache
 from ..models.runtime import reuse_memory
 from ..pipeline.cleaner import drop_transformer_data
-from ..pipeline.tokenizer import blank
+from ..text.tokenizer import blank
 
 _BATCH = 32
 _FEWEST_STEPS = 60  # however small the set

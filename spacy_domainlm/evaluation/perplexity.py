@@ -14,10 +14,10 @@ from tqdm import tqdm
 
 from ..errors import DomainLMError
 from ..formats.documents import TABLES, TEXTS, read_documents
-from ..models.masked import MaskedScorer
-from ..models.masking import IGNORED, guess, masked_losses, pack
+from ..models.masked_scoring import MaskedScorer
+from ..models.random_masks import IGNORED, guess, masked_losses, pack
 from ..models.runtime import best_device
-from ..models.sentences import split_paragraphs, split_sentences
+from ..text.sentences import split_paragraphs, split_sentences
 from .measures import Evaluation, Measure, Outcome, describe_files, exp_ratio
 from .significance import FEWEST_ITEMS
 

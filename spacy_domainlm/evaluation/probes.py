@@ -8,9 +8,9 @@ from tqdm import tqdm
 
 from ..errors import DomainLMError
 from ..formats.documents import TABLES, cell_text, read_rows
-from ..models.masked import MaskedScorer
+from ..models.masked_scoring import MaskedScorer
 from ..models.runtime import best_device
-from ..models.windows import MASK
+from ..text.spelling import MASK
 from .measures import Evaluation, Measure, Outcome, describe_files
 
 

@@ -1,41 +1,103 @@
-"""Entities in brat's standoff format: a `.ann` file beside its `.txt`."""
+"""Entities and events in brat's standoff format: a `.ann` file beside its `.txt`."""
 
 import re
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 from ..errors import DomainLMError
-from .labels import Record
+from .records import Bounds, FrameRecord, LabelledSpan, TextRecord, parts_of, trimmed
 from .text import read_lines, read_text
 
-_ENTITY = re.compile(r"T\S*\t(\S+) (\d+ \d+(?:;\d+ \d+)*)\t(.*)")
+_ENTITY = re.compile(r"(T\S*)\t(\S+) (\d+ \d+(?:;\d+ \d+)*)\t(.*)")
+_EVENT = re.compile(r"(E\S*)\s+((?:\S+:\S+\s*)+)")
+_REPEAT = re.compile(r"(?i)^(arg\d|.+?)\d*$")  # a second `Using` is `Using2`
+_NOT_READ = {"R": "relations", "*": "relations", "A": "attributes", "M": "attributes", "N": "concept_links"}
 
 
-def read_brat(path: Path, counts: Counter) -> Record:
-    """The whole document, with every type of entity. The parts of a discontinuous one are `broken`."""
+class _Mention(NamedTuple):
+    label: str
+    offsets: list[int]
+    words: str
+
+
+def read_standoff(path: Path, counts: Counter) -> TextRecord:
+    """The whole document. Every `T` line is an entity, and every event a frame. `counts` gets what is left out."""
     if not (source := path.with_suffix(".txt")).is_file():
         raise DomainLMError(f"{path} has no {source.name} beside it.")
-    text, entities = read_text(source), []
-    # Offsets may count the carriage returns that reading drops.
-    with_returns = [n + match.start() for n, match in enumerate(re.finditer("\n", text))]
+    mentions: dict[str, _Mention] = {}
+    events: dict[str, list[list[str]]] = {}
     for number, line in enumerate(read_lines(path), 1):
-        if not line.startswith("T"):
-            continue
-        if not (match := _ENTITY.match(line)):
+        if match := _ENTITY.match(line):
+            mentions[match[1]] = _Mention(match[2], list(map(int, re.findall(r"\d+", match[3]))), match[4])
+        elif match := _EVENT.fullmatch(line):
+            events[match[1]] = [part.rsplit(":", 1) for part in match[2].split()]
+        elif re.match(r"T\d", line):
             raise DomainLMError(f"{path}:{number}: an entity needs its id, its type and offsets, and its text.")
-        offsets = [int(offset) for offset in re.findall(r"\d+", match[2])]
-        readings = (offsets, [offset - bisect_left(with_returns, offset) for offset in offsets])
-        for parts in (list(zip(edges[::2], edges[1::2], strict=True)) for edges in readings):
-            if " ".join(text[start:end] for start, end in parts).split() == match[3].split() != []:
-                counts["discontinuous"] += len(parts) > 1
-                entities += [{**_trim(text, *part), "label": match[1], "broken": len(parts) > 1} for part in parts]
-                break
-        else:
-            counts["offsets_that_miss_their_text"] += 1
-    return {"id": str(path), "text": text, "entities": entities}
+        elif re.match(r"E\d", line):
+            raise DomainLMError(f"{path}:{number}: an event needs its id, its TYPE:TRIGGER, and any ROLE:ARGUMENT.")
+        elif line[0] in _NOT_READ:
+            counts[_NOT_READ[line[0]]] += 1
+    text = read_text(source)
+    spans = _place(mentions, text)
+    counts["offsets_that_miss_their_text"] += len(mentions) - len(spans)
+    entities = [cast(LabelledSpan, {**span, "label": mentions[name].label}) for name, span in spans.items()]
+    frames = _frames(events, spans, counts)
+    return {"id": str(path), "text": text, "entities": entities, "frames": frames, "general": True}
 
 
-def _trim(text: str, start: int, end: int) -> Record:
-    words = text[start:end]
-    return {"start": end - len(words.lstrip()), "end": start + len(words.rstrip())}
+def read_brat(path: Path, counts: Counter) -> TextRecord:
+    """The entities alone. Each part of a discontinuous one is an entity that is `broken`."""
+    found = Counter[str]()
+    record = read_standoff(path, found)
+    entities: list[Any] = []
+    for entity in record["entities"]:
+        parts = parts_of(entity)
+        counts["discontinuous"] += len(parts) > 1
+        entities += [{**part, "label": entity["label"], "broken": len(parts) > 1} for part in parts]
+    counts.update(+Counter(offsets_that_miss_their_text=found["offsets_that_miss_their_text"]))
+    return {"id": record["id"], "text": record["text"], "entities": entities}
+
+
+def _place(mentions: dict[str, _Mention], text: str) -> dict[str, Bounds]:
+    """Offsets may count a byte-order mark and carriage returns, which reading drops. The best reading wins."""
+    returns = [n + match.start() for n, match in enumerate(re.finditer("\n", text))]
+
+    def read(place: Callable[[int], int]) -> dict[str, Bounds]:
+        spans: dict[str, Any] = {}
+        for name, (_, offsets, words) in mentions.items():
+            places = list(map(place, offsets))
+            pairs = list(zip(places[::2], places[1::2], strict=True))
+            if " ".join(text[start:end] for start, end in pairs).split() == words.split() != []:
+                parts = [trimmed(text, *pair) for pair in sorted(pairs)]
+                spans[name] = {"start": parts[0]["start"], "end": parts[-1]["end"]}
+                # brat also cuts a span where its line ends
+                if len(text[parts[0]["start"] : parts[-1]["end"]].split()) != len(words.split()):
+                    spans[name]["parts"] = parts
+        return spans
+
+    readings: list[Callable[[int], int]] = [
+        lambda n: n,
+        lambda n: n - bisect_left(returns, n),
+        lambda n: n - 1,
+        lambda n: n - 1 - bisect_left(returns, n - 1),
+    ]
+    return max(map(read, readings), key=len)
+
+
+def _frames(events: dict[str, list[list[str]]], spans: dict[str, Bounds], counts: Counter) -> list[FrameRecord]:
+    """An event that is an argument stands for its trigger. Events of one trigger and type are one frame."""
+    spans = spans | {name: spans[parts[0][1]] for name, parts in events.items() if parts[0][1] in spans}
+    frames: dict[tuple[int, int, str], FrameRecord] = {}
+    for name, ((kind, _), *roles) in events.items():
+        counts["event_parts_without_a_span"] += sum(part not in spans for part in (name, *(part for _, part in roles)))
+        if trigger := spans.get(name):
+            new = cast(FrameRecord, {**trigger, "roleset": kind, "arguments": []})
+            arguments = frames.setdefault((trigger["start"], trigger["end"], kind), new)["arguments"]
+            for role, part in roles:
+                argument = cast(LabelledSpan, {**spans.get(part, {}), "label": _REPEAT.sub(r"\1", role, count=1)})
+                if part in spans and argument not in arguments:
+                    arguments.append(argument)
+    return list(frames.values())

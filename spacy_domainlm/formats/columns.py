@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from ..errors import DomainLMError
 
 HEADER_WITHIN = 30  # rows; those above the header are taken for a title
-Record = TypeVar("Record")
+Readable = TypeVar("Readable")
 
 
 class MissingColumn(DomainLMError):
@@ -28,7 +28,7 @@ class Reject(NamedTuple):
         return cls(place, str(error).removeprefix(f"{place}: ").replace(f"{place} ", "the file ", 1))
 
 
-def strictly(records: Iterable[Record | Reject], advice: str = "") -> Iterator[Record]:
+def strictly(records: Iterable[Readable | Reject], advice: str = "") -> Iterator[Readable]:
     for record in records:
         if isinstance(record, Reject):
             raise DomainLMError(f"{record.place}: {record.reason}{advice}")

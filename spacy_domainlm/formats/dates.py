@@ -1,4 +1,4 @@
-"""Dates as Dutch record systems and spreadsheets write them: ISO, or with the day first."""
+"""Dates as record systems and spreadsheets write them: ISO, or with the day first."""
 
 import re
 from datetime import date

@@ -10,12 +10,12 @@ Reading computes the offsets and gives records in the JSON Lines format. See doc
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from ..errors import DomainLMError
+from .records import Bounds, LabelError, LabelledDocument, gap_before
 
 ENTITY_LABELS = ("ANATOMY", "CONDITION", "DRUG", "INSTRUMENT", "PROCEDURE")
 MODIFIERS = ("ADV", "CAU", "COM", "DIR", "DIS", "EXT", "GOL", "LOC", "MNR", "MOD", "NEG", "PRD", "PRP", "TMP")
@@ -24,40 +24,17 @@ STATUSES = ("performed", "negated", "conditional")
 
 _ENTITY = re.compile(r"\[([^\[\]]+)\]\(([^()\s]*)\)")
 _BROKEN_ENTITY = re.compile(r"\]\s*\([A-Z]|\]\(")
-_PREDICATE = re.compile(r"(\S+)\s+([^\W\d][\w-]*\.\d{2,3})")
+_PREDICATE = re.compile(r"(.+?)\s+(\S+)")
+_SENSE = re.compile(r"[^\W\d][\w-]*\.\d{2,3}")
 _OCCURRENCE = re.compile(r"(.+)@(\d+)")
-_LIST_ITEM = re.compile(r"(\d+[.)]|[-*•])\s")
 
-Record = dict[str, Any]
-
-
-@dataclass
-class LabelledDocument:
-    """A document's title and its paragraphs, each a list of sentence records."""
-
-    title: str
-    paragraphs: list[list[Record]] = field(default_factory=lambda: [[]])
-
-    @property
-    def sentences(self) -> list[Record]:
-        return [sentence for paragraph in self.paragraphs for sentence in paragraph]
-
-    @property
-    def text(self) -> str:
-        """The running text, without labels. List items start a line."""
-        return "\n\n".join(
-            "".join(("\n" if _LIST_ITEM.match(s["text"]) else " ") + s["text"] for s in paragraph).strip()
-            for paragraph in self.paragraphs
-            if paragraph
-        )
+_Fields = dict[str, Any]
 
 
-def parse_labels(
-    content: str, path: Path, entity_labels: Collection[str] | None = ENTITY_LABELS
-) -> list[LabelledDocument]:
-    """Parse a `.labels` file's content. With `entity_labels=None`, any entity label is accepted."""
+def parse_labels(content: str, path: Path, entity_labels: Collection[str] | None = None) -> list[LabelledDocument]:
+    """Parse a `.labels` file's content. With `entity_labels`, any other entity label is a mistake."""
     documents = [LabelledDocument(path.stem)]
-    sentence: Record | None = None
+    sentence: Any = None
     mistakes = []
     skipping = False
     for number, raw in enumerate(content.split("\n"), 1):
@@ -73,6 +50,8 @@ def parse_labels(
             elif line[0] in "+-":
                 skipping = True  # if the sentence is wrong, its frames would only repeat the mistake
                 sentence = {"id": f"{path}:{number}", **_sentence(line, entity_labels)}
+                if any(documents[-1].paragraphs):
+                    sentence["gap"] = gap_before(sentence["text"]) if documents[-1].paragraphs[-1] else "\n\n"
                 documents[-1].paragraphs[-1].append(sentence)
                 skipping = False
             elif not raw[0].isspace():
@@ -86,26 +65,24 @@ def parse_labels(
     return [document for document in documents if document.sentences]
 
 
-class LabelError(DomainLMError):
-    """The mistakes in a labels file. The message gives the first; `mistakes` has them all."""
-
-    def __init__(self, mistakes: list[str]) -> None:
-        more = f" (and {len(mistakes) - 1} more: `domainlm check-labels` lists them)" if mistakes[1:] else ""
-        super().__init__(mistakes[0] + more)
-        self.mistakes = mistakes
+def known_spelling(label: str) -> str:
+    """A label of the bundled scheme is that label in any case."""
+    return label.upper() if label.upper() in ENTITY_LABELS else label
 
 
-def _sentence(line: str, entity_labels: Collection[str] | None) -> Record:
+def _sentence(line: str, entity_labels: Collection[str] | None) -> _Fields:
     text, entities, position = "", [], 0
     marked = line[1:].strip()
     for match in _ENTITY.finditer(marked):
         words, label = match.groups()
-        if entity_labels is not None and label.upper() not in entity_labels:
+        if not label:
+            raise DomainLMError("an entity has no label; write [words](LABEL)")
+        if entity_labels is not None and label.casefold() not in map(str.casefold, entity_labels):
             raise DomainLMError(f"unknown entity label {label!r}; use one of {', '.join(entity_labels)}")
         if words != words.strip():
             raise DomainLMError(f"the {label} entity starts or ends with a space")
         text += marked[position : match.start()]
-        entities.append({"start": len(text), "end": len(text) + len(words), "label": label.upper()})
+        entities.append({"start": len(text), "end": len(text) + len(words), "label": known_spelling(label)})
         text += words
         position = match.end()
     text += marked[position:]
@@ -116,7 +93,7 @@ def _sentence(line: str, entity_labels: Collection[str] | None) -> Record:
     return {"text": text, "procedural": line[0] == "+", "entities": entities, "frames": []}
 
 
-def _add_frame(line: str, sentence: Record | None) -> None:
+def _add_frame(line: str, sentence: _Fields | None) -> None:
     if sentence is None or not sentence["procedural"]:
         raise DomainLMError("a frame must follow a procedural ('+') sentence")
     head, *parts = (part.strip() for part in line.split("|"))
@@ -124,19 +101,23 @@ def _add_frame(line: str, sentence: Record | None) -> None:
     if not predicate:
         raise DomainLMError("a frame starts with its verb and roleset, as in 'divided divide.02'")
     text = sentence["text"]
-    frame: Record = {**_locate(predicate[1], text, "the verb"), "roleset": predicate[2].lower()}
+    propbank = bool(_SENSE.fullmatch(predicate[2]))  # any other type of frame has roles of its own
+    frame: _Fields = {**_locate(predicate[1], text, "the verb")}
+    frame["roleset"] = predicate[2].lower() if propbank else predicate[2]
     frame |= {"status": "performed", "instrument": None, "arguments": []}
     for part in filter(None, parts):
         key, phrase = (*part.split(maxsplit=1), "")[:2]
         role = f"ARGM-{key.upper()}" if key.upper() in MODIFIERS else key.upper()
         if part.lower() in STATUSES:
             frame["status"] = part.lower()
-        elif role == "INSTRUMENT":
+        elif propbank and role == "INSTRUMENT":
             frame["instrument"] = _locate(phrase, text, "the instrument")
             if {**frame["instrument"], "label": "INSTRUMENT"} not in sentence["entities"]:
                 raise DomainLMError("the instrument must be exactly one of the sentence's INSTRUMENT entities")
-        elif role in ROLES:
+        elif propbank and role in ROLES:
             frame["arguments"].append({**_locate(phrase, text, role), "label": role})
+        elif not (propbank and re.match(r"ARG(\d|M-)", role)):
+            frame["arguments"].append({**_locate(phrase, text, "a role"), "label": key})
         else:
             raise DomainLMError(
                 f"unknown role {key!r}; use ARG0 to ARG5, {', '.join(MODIFIERS)}, instrument, negated or conditional"
@@ -152,7 +133,7 @@ def _add_frame(line: str, sentence: Record | None) -> None:
     sentence["frames"].sort(key=lambda other: other["start"])
 
 
-def _locate(phrase: str, text: str, what: str) -> Record:
+def _locate(phrase: str, text: str, what: str) -> Bounds:
     """Offsets of `phrase`, in which ' ... ' skips words and a final '@2' picks the second occurrence."""
     numbered = _OCCURRENCE.fullmatch(phrase)
     words = numbered[1].strip() if numbered else phrase

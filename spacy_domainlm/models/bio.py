@@ -24,19 +24,49 @@ def encode(length: int, spans: Iterable[tuple[int, int, int]]) -> NDArray:
     return tags
 
 
-def cross_entropy(scores: NDArray, truths: NDArray, unmarked: NDArray | None = None) -> tuple[float, NDArray]:
+def cross_entropy(
+    scores: NDArray, truths: NDArray, unmarked: NDArray | None = None, lengths: Sequence[int] | None = None
+) -> tuple[float, NDArray]:
     """The summed loss and its gradient, over the rows whose truth is known.
 
     `unmarked` says for each row and label that its corpus does not mark that label. An O there may be any of those.
+    With the `lengths` of the sequences, it is the loss of each whole sequence among all valid ones, as in a CRF.
     """
     right = (truths[:, None] == numpy.arange(scores.shape[1])) | (truths == UNKNOWN)[:, None]
     if unmarked is not None:
         right[:, 1:] |= unmarked.repeat(2, axis=1) & (truths == 0)[:, None]
+    if lengths is not None:
+        weights = numpy.exp(log_softmax(scores.astype("d"), axis=1)) + 1e-30
+        both = numpy.concatenate([weights, numpy.where(right, weights, 1e-100)])
+        totals, shares = _marginals(both, [*lengths, *lengths])
+        loss = totals[: len(lengths)].sum() - totals[len(lengths) :].sum()
+        return float(loss), shares[: len(scores)] - shares[len(scores) :]
     log_probs = log_softmax(scores, axis=1)
     allowed = numpy.where(right, log_probs, -numpy.inf)
     total = logsumexp(allowed, axis=1, keepdims=True)
     gradient = (numpy.exp(log_probs) - numpy.exp(allowed - total)) * (truths != UNKNOWN)[:, None]
     return float(-total[truths != UNKNOWN].sum()), gradient
+
+
+def _marginals(weights: NDArray, lengths: Sequence[int]) -> tuple[NDArray, NDArray]:
+    """Each sequence's log of the summed weight of its valid taggings, and each tag's share of that at each token."""
+    size = weights.shape[1]
+    follows = numpy.ones((size, size))
+    follows[:, 2::2] = (numpy.arange(size)[:, None] + 1) // 2 == numpy.arange(1, size // 2 + 1)
+    real = numpy.arange(max(lengths)) < numpy.array(lengths)[:, None]
+    steps = numpy.tile(numpy.eye(size)[0], (*real.shape, 1))  # padding is a sure O
+    steps[real] = weights
+    shares, totals = numpy.empty_like(steps), numpy.zeros(len(lengths))
+    before, after = numpy.eye(size)[:1], numpy.ones((1, size))
+    for t in range(real.shape[1]):
+        before = (before @ follows) * steps[:, t]
+        totals += numpy.log(sums := before.sum(1))
+        shares[:, t] = before = before / sums[:, None]
+    for t in reversed(range(real.shape[1])):
+        shares[:, t] *= after
+        after = (after * steps[:, t]) @ follows.T
+        after /= after.sum(1, keepdims=True)
+    return totals, shares[real] / shares[real].sum(1, keepdims=True)
 
 
 def tags_of(labels: Sequence[str]) -> list[str]:

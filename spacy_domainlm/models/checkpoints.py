@@ -11,6 +11,7 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, AutoTokenizer
 from transformers.utils import logging
 
+from .._compat import has_masked_lm_class
 from ..errors import DomainLMError
 from ..files import read_json
 from .runtime import survive_forks
@@ -78,7 +79,7 @@ def load_encoder(name: str | Path) -> Any:
 def load_masked_lm(name: str | Path, **settings: Any) -> Any:
     """The encoder with its masked-LM head, in fp32."""
     refusal = f"The model '{name}' has no masked-LM head, so it cannot score or fill in text."
-    if type(load_config(name)) not in AutoModelForMaskedLM._model_mapping:
+    if not has_masked_lm_class(load_config(name)):
         raise NoMaskedLMHead(refusal)
     model, report = from_pretrained(
         AutoModelForMaskedLM, name, output_loading_info=True, dtype=torch.float32, **settings
@@ -86,6 +87,14 @@ def load_masked_lm(name: str | Path, **settings: Any) -> Any:
     if report["missing_keys"]:
         raise NoMaskedLMHead(refusal)
     return model
+
+
+def has_masked_lm(name: str | Path) -> bool:
+    try:
+        load_masked_lm(name)
+    except NoMaskedLMHead:
+        return False
+    return True
 
 
 def pretraining_report(model: str | Path) -> dict[str, Any] | None:

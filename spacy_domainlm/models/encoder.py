@@ -1,6 +1,5 @@
 """The architecture of the shared `transformer`: each sentence is encoded once, on its own."""
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,19 +17,18 @@ from spacy_transformers.layers.hf_shim import HFShim
 from thinc.api import Model, get_torch_default_device, torch2xp, xp2torch
 from thinc.types import Ragged
 from transformers import AutoModel
-from transformers.initialization import no_init_weights
 from transformers.utils.generic import ModelOutput
 
+from .._compat import take_over, without_random_weights
 from ..errors import DomainLMError
 from .checkpoints import load_encoder, load_tokenizer
-from .int8 import MARK, is_int8, make_room
-from .packed import mean_of_top_layers
-from .products import fast_products
+from .fast.int8 import MARK, is_int8, make_room
+from .fast.onednn import fast_products
+from .fast.unpadded import mean_of_top_layers
 from .runtime import has_fast_bf16, share_cores, survive_forks
 from .windows import Windower, batches_by_length
 
 Window = tuple[int, ...]
-_BUILDING = threading.Lock()  # two overlapping `no_init_weights` would leave torch patched for good
 
 
 @registry.architectures("domainlm.SentenceEncoder.v1")
@@ -76,7 +74,7 @@ class _Unfilled:
     @staticmethod
     def from_config(config: Any, **settings: Any) -> Any:
         survive_forks()
-        with _BUILDING, no_init_weights():
+        with without_random_weights():
             encoder = AutoModel.from_config(config, trust_remote_code=False, **settings)
         if hasattr(config, MARK):
             make_room(encoder)
@@ -107,8 +105,7 @@ class SentenceEncoder(TransformerModel):
         self, name: str, layers: int, batch_pieces: int, learn_rate_scale: float, share_repeats: bool = True
     ) -> None:
         super().__init__(name, sentences_of, {}, {}, False, {})
-        self.layers[0].shims[0].model_cls = _Unfilled  # type: ignore[attr-defined]
-        self._func = _forward
+        take_over(self, _forward, _Unfilled)
         self.init = _init
         self.attrs["name"] = ""  # attrs are saved, and a folder's name may say whose machine it was
         self.source = name

@@ -12,10 +12,11 @@ from spacy import registry
 from spacy.tokens import Doc
 from thinc.api import Model, PyTorchShim, get_torch_default_device, torch2xp, xp2torch
 
+from .._compat import network_of, set_network
 from ..errors import DomainLMError
+from .fast.onednn import fast_products
 from .networks import Classifier, RoleLabeller, Tagger
-from .ngrams import NgramClassifier
-from .products import fast_products
+from .ngrams import NgramClassifier, WordTagger
 from .runtime import survive_forks
 
 
@@ -35,6 +36,12 @@ def build_ngram_classifier(tok2vec: Model, width: int = 128, depth: int = 1, dro
 def build_tagger(tok2vec: Model, width: int = 256, depth: int = 1, dropout: float = 0.2) -> Model:
     """Takes docs and their sentences; gives a row of scores for each token of each sentence."""
     return _head(Tagger, tok2vec, width, depth, dropout)
+
+
+@registry.architectures("domainlm.WordTagger.v1")
+def build_word_tagger(tok2vec: Model, width: int = 256, depth: int = 1, dropout: float = 0.2) -> Model:
+    """As `domainlm.Tagger.v1`, and it also learns the words themselves, their ends and their shapes."""
+    return _head(WordTagger, tok2vec, width, depth, dropout)
 
 
 @registry.architectures("domainlm.RoleLabeller.v1")
@@ -70,7 +77,7 @@ def initialize_head(model: Model, docs: list[Doc], **sizes: int) -> None:
 
 def copy_weights(model: Model, source: Model, rows: Mapping[str, tuple[Sequence[str], Sequence[str]]]) -> None:
     """Start a head from another. `rows` names the rows, here and there, of each layer that has one for each label."""
-    ours, theirs = (head.shims[0]._model.state_dict() for head in (model, source))
+    ours, theirs = (network_of(head.shims[0]).state_dict() for head in (model, source))
     for name, weights in ours.items():
         if name == "ngrams.weight" and name in theirs:  # its labels are columns
             weights, theirs[name] = weights.T, theirs[name].T
@@ -98,23 +105,23 @@ class _NetworkShim(PyTorchShim):
 
     def build(self, sizes: dict[str, int]) -> None:
         self.cfg = sizes
-        self._model = self.factory(**sizes).to(get_torch_default_device())
+        set_network(self, self.factory(**sizes).to(get_torch_default_device()))
 
     def to_bytes(self) -> bytes:
-        return srsly.msgpack_dumps({"sizes": self.cfg, "state": safetensors.torch.save(self._model.state_dict())})
+        return srsly.msgpack_dumps({"sizes": self.cfg, "state": safetensors.torch.save(network_of(self).state_dict())})
 
     def from_bytes(self, bytes_data: bytes) -> "_NetworkShim":
         message: Any = srsly.msgpack_loads(bytes_data)
         if message["sizes"]:
             self.build(message["sizes"])
-            self._model.load_state_dict(safetensors.torch.load(message["state"]))
+            network_of(self).load_state_dict(safetensors.torch.load(message["state"]))
         return self
 
 
 def _forward(model: Model, inputs: tuple[Any, ...], is_train: bool) -> tuple[list[Any], Callable]:
     docs, *arguments = inputs
-    tok2vec, network = model.get_ref("tok2vec"), model.shims[0]._model
-    if isinstance(network, NgramClassifier):
+    tok2vec, network = model.get_ref("tok2vec"), network_of(model.shims[0])
+    if isinstance(network, NgramClassifier | WordTagger):
         arguments.append([token.text for doc in docs for token in doc])
     per_doc, backprop_tok2vec = tok2vec(docs, is_train)
     device = next(network.parameters()).device

@@ -1,4 +1,4 @@
-"""A sentence classifier that adds a linear model over character n-grams to the one over the encoder's vectors."""
+"""Networks that read the spelling of the words beside the encoder's vectors. They keep hashes, and no word."""
 
 import re
 import zlib
@@ -8,17 +8,18 @@ from functools import lru_cache
 import torch
 from torch import Tensor, nn
 
-from .networks import Classifier
-from .sentences import plain
+from ..text.spelling import plain
+from .networks import Classifier, Tagger
 
 _BUCKETS = 2**16
 _GAIN = 40  # a weight is seldom updated, so it has to move this much faster than the network's
 _LONGEST_WORD = 40
+_WORD_BUCKETS, _WORD_WIDTH, _WORD_DROPOUT = 2**14, 32, 0.3
 
 
 @lru_cache(maxsize=50_000)
 def _buckets(token: str) -> tuple[int, ...]:
-    """The hashes of each word, and of its runs of three to five characters. No word itself is stored."""
+    """The hashes of each word, and of its runs of three to five characters."""
     words = (f"<{word}>" for word in re.findall(r"\w+", plain(token).lower()))
     grams = {gram for w in words for gram in (w, *(w[i : i + n] for n in (3, 4, 5) for i in range(len(w) - n + 1)))}
     return tuple(zlib.crc32(gram.encode()) % _BUCKETS for gram in grams)
@@ -36,3 +37,32 @@ class NgramClassifier(nn.Module):
         sizes = torch.tensor([len(bag) for bag in bags], device=vectors.device)
         linear = self.ngrams(buckets, sizes.cumsum(0) - sizes) * sizes.clamp(min=1).rsqrt()[:, None]
         return (self.network(vectors, sentences)[0] + _GAIN * linear,)
+
+
+@lru_cache(maxsize=50_000)
+def _word_buckets(token: str) -> tuple[int, ...]:
+    """The hashes of the word, its first three and five characters, its last three, and its shape."""
+    written = re.sub(r"\d", "0", plain(token))
+    word = f"<{written.lower()}>"
+    shape = re.sub(r"(.)\1+", r"\1\1", "".join("X" if c.isupper() else "x" if c.isalpha() else c for c in written))
+    parts = (word, word[:4], word[:6], word[-4:], f"#{shape}")
+    return tuple(zlib.crc32(part.encode()) % _WORD_BUCKETS for part in parts)
+
+
+class WordTagger(Tagger):
+    def __init__(self, n_inputs: int, n_outputs: int, width: int, depth: int, dropout: float) -> None:
+        super().__init__(n_inputs, n_outputs, width, depth, dropout)
+        self.words = nn.EmbeddingBag.from_pretrained(torch.zeros(_WORD_BUCKETS, _WORD_WIDTH), freeze=False, mode="sum")
+        self.widen = nn.Linear(_WORD_WIDTH, width)
+
+    def forward(
+        self, vectors: Tensor, sentences: Sequence[Sequence[int]], tokens: Sequence[str] = ()
+    ) -> tuple[Tensor, ...]:
+        rows = [row for sentence in sentences for row in sentence]
+        words = self.words(
+            torch.tensor([_word_buckets(tokens[r][:_LONGEST_WORD]) for r in rows], device=vectors.device)
+        )
+        if self.training:  # whole words, so that it learns to do without those that it has never seen
+            words = words * (torch.rand(len(rows), 1, device=vectors.device) > _WORD_DROPOUT) / (1 - _WORD_DROPOUT)
+        states = self.reader(vectors[rows]) + self.widen(words)
+        return (self.output(self.context(states, list(map(len, sentences)))),)

@@ -10,9 +10,7 @@ from typing import Any
 import torch
 from spacy.tokens import Span, Token
 
-from .sentences import plain
-
-MASK = "<mask>"
+from ..text.spelling import MASK, plain
 
 
 @dataclass

@@ -1,20 +1,28 @@
-"""The spaCy components. Importing this package registers their factories and extensions."""
+"""The spaCy components. Importing this package registers their factories, extensions and annotations."""
+
+from importlib import import_module
+from importlib.metadata import entry_points
 
 from ..models import encoder as _encoder  # noqa: F401
-from ..models.masked import Candidate
-from . import callbacks, cleaner, levels, masked_lm, ner, sentencizer, srl, steps, textcat, tokenizer, vectors
+from ..models.masked_scoring import Candidate
+from ..text import tokenizer
+from . import annotations, callbacks, cleaner, masked_lm, ner, scales, sentencizer, srl, textcat, vectors
+from .annotations import Annotation, register
 from .frames import Frame, set_frames
-from .steps import Step
 
 __all__ = [
+    "Annotation",
     "Candidate",
     "Frame",
     "Step",
+    "annotations",
     "callbacks",
     "cleaner",
     "levels",
     "masked_lm",
     "ner",
+    "register",
+    "scales",
     "sentencizer",
     "set_frames",
     "srl",
@@ -23,3 +31,6 @@ __all__ = [
     "tokenizer",
     "vectors",
 ]
+
+for _entry in entry_points(group="domainlm_annotations"):
+    import_module(_entry.module)

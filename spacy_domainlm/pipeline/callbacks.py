@@ -17,9 +17,16 @@ from ..models.runtime import reuse_memory
 def create_joined_corpus(
     path: Path | None, more: Path | None, gold_preproc: bool = False
 ) -> Callable[[Language], Iterator[Example]]:
-    return lambda nlp: (
-        example for part in (path, more) if part for example in Corpus(part, gold_preproc=gold_preproc)(nlp)
-    )
+    """With `gold_preproc`, the corpora bring their own tokens and sentences, and the splitter leaves those alone."""
+
+    def read(nlp: Language) -> Iterator[Example]:
+        for part in filter(None, (path, more)):
+            for example in Corpus(part, gold_preproc=gold_preproc)(nlp):
+                for token in example.predicted if gold_preproc else ():
+                    token.is_sent_start = not token.i
+                yield example
+
+    return read
 
 
 @registry.callbacks("domainlm.frozen_encoder.v1")

@@ -7,24 +7,12 @@ from typing import Any
 from spacy.tokens import Doc, Span
 
 from ..errors import DomainLMError
-from ..models.verbs import GENERIC_SENSE
 from .extensions import offer
-from .linked import link, linked
+from .span_links import link, linked
 
 KEY = "frames"
-# The rolesets that PropBank lacks.
-_GENERIC = {"name": "surgical action", "roles": {"ARG0": "operator", "ARG1": "thing acted on", "ARG2": "instrument"}}
-_OWN = {
-    "reflect.03": {
-        "name": "bend or fold back",
-        "roles": {
-            "ARG0": "operator",
-            "ARG1": "thing reflected",
-            "ARG2": "location",
-            "ARG3": "further spatial indication",
-        },
-    }
-}
+# What a domain says of rolesets that the pipeline has no description of. A key such as ".90" is that sense of any verb.
+DESCRIPTIONS: dict[str, Mapping[str, Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -48,8 +36,8 @@ class Frame:
 
     def _description(self) -> Mapping[str, Any]:
         spans = self.predicate.doc.spans
-        known = {**_OWN, **(spans[KEY].attrs.get("rolesets", {}) if KEY in spans else {})}
-        return known.get(self.roleset, _GENERIC if self.roleset.endswith(GENERIC_SENSE) else {})
+        known = {**DESCRIPTIONS, **(spans[KEY].attrs.get("rolesets", {}) if KEY in spans else {})}
+        return known.get(self.roleset) or known.get("." + self.roleset.rpartition(".")[2], {})
 
     def find(self, *roles: str) -> list[Span]:
         """The arguments that have any of these roles, in the order of the text."""

@@ -88,6 +88,13 @@ class Batch:
         offsets = list(accumulate(map(len, self.docs), initial=0))
         return self.docs, [[offsets[s.doc_index] + i for i in s.tokens] for s in self.sentences], *extra
 
+    def doc_means(self, rows: NDArray) -> NDArray:
+        """For each sentence, the mean of the rows of its doc's sentences."""
+        owners = numpy.array([sentence.doc_index for sentence in self.sentences], dtype="i")
+        sums = numpy.zeros((len(self.docs), rows.shape[1]))
+        numpy.add.at(sums, owners, rows)
+        return sums[owners] / numpy.bincount(owners)[owners, None]
+
 
 def gold_offsets(example: Example, span: Span) -> tuple[int, int]:
     """A reference span's offsets in the predicted doc, whose white space may differ."""
@@ -129,6 +136,9 @@ class Head(TrainablePipe):
         """The labels that the training docs use."""
         raise NotImplementedError
 
+    def has_labels(self) -> bool:
+        return bool(self.labels)
+
     def network_sizes(self) -> dict[str, int]:
         raise NotImplementedError
 
@@ -155,7 +165,7 @@ class Head(TrainablePipe):
         validate_get_examples(get_examples, f"{self.name}.initialize")
         found = sorted(set(self.read_labels(example.reference for example in get_examples())))
         self.cfg["labels"] = list(dict.fromkeys([*self.labels, *(labels or found)]))
-        if not self.labels:
+        if not self.has_labels():
             raise DomainLMError(f"The training data has no labels for '{self.name}'.")
         sample = [example.predicted for example in islice(get_examples(), 10)]
         earlier: Any = spacy.load(start_from, exclude=["transformer"]).get_pipe(self.name) if start_from else None

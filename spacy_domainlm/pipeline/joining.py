@@ -2,24 +2,20 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from . import steps
+from .annotations import registered
 from .textcat import SentenceCategorizer
 
 
 def join_docs(nlp: Language, docs: Sequence[Doc]) -> Doc:
-    """The steps of `docs` are numbered on, in place."""
+    """An annotation may change `docs` in place."""
     if len(docs) == 1:
         return docs[0]
-    count = 0
-    for doc in (doc for doc in docs if steps.KEY in doc.spans):
-        own = steps.get_steps(doc)
-        steps.set_steps(doc, [replace(step, order=count + step.order) for step in own])
-        count += len(own)
+    for annotation in registered():
+        annotation.prepare_to_join(docs)
     with warnings.catch_warnings(action="ignore"):  # of the docs' own user data, which is copied below
         joined = Doc.from_docs(list(docs), ensure_whitespace=False, exclude=["tensor"])  # type: ignore[call-arg]
     joined.user_data.update({key: value for key, value in docs[0].user_data.items() if key[2:] == (None, None)})
@@ -29,7 +25,8 @@ def join_docs(nlp: Language, docs: Sequence[Doc]) -> Doc:
             group.attrs["scores"] = [score for attrs in parts for score in attrs.get("scores", ())]
         if rolesets := {name: entry for attrs in parts for name, entry in attrs.get("rolesets", {}).items()}:
             group.attrs["rolesets"] = rolesets
-    negative = {pipe.cfg["negative_label"] for _, pipe in nlp.pipeline if isinstance(pipe, SentenceCategorizer)}
+    pipes = {label: p for _, p in nlp.pipeline if isinstance(p, SentenceCategorizer) for label in p.labels}
     for label in dict.fromkeys(label for doc in docs for label in doc.cats):
-        joined.cats[label] = (min if label in negative else max)(doc.cats[label] for doc in docs if label in doc.cats)
+        values = [doc.cats[label] for doc in docs if label in doc.cats]
+        joined.cats[label] = pipes[label].combine(label, values) if label in pipes else max(values)
     return joined

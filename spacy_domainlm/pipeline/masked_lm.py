@@ -15,14 +15,16 @@ from spacy.util import minibatch
 from spacy_transformers.layers.hf_shim import HFShim
 from transformers import AutoModelForMaskedLM
 
+from .._compat import objects_of
 from ..errors import DomainLMError
 from ..models.checkpoints import fingerprint, load_masked_lm, quiet
 from ..models.encoder import encoder_shim, load_hf_objects
-from ..models.int8 import is_int8, quantize
-from ..models.masked import MaskedScorer, head_of
+from ..models.fast.int8 import is_int8, quantize
+from ..models.masked_scoring import MaskedScorer, head_of
 from ..models.runtime import share_cores
-from ..models.windows import MASK, Windower
-from . import masked_scores
+from ..models.windows import Windower
+from ..text.spelling import MASK
+from . import masked_lm_extensions
 
 
 class MaskedLM:
@@ -73,7 +75,7 @@ class MaskedLM:
         self._own_encoder = own_encoder
         self._scorer = None
         self.fingerprint = self._state["fingerprint"]
-        masked_scores.register(self)
+        masked_lm_extensions.register(self)
 
     @property
     def scorer(self) -> MaskedScorer:
@@ -98,7 +100,8 @@ class MaskedLM:
         if not self._state:
             raise DomainLMError(f"'{self.name}' has no model yet: call nlp.initialize().")
         if self._own_encoder is not None:
-            return self._own_encoder._hfmodel.tokenizer, self._own_encoder._hfmodel.transformer
+            objects = objects_of(self._own_encoder)
+            return objects.tokenizer, objects.transformer
         if self.share not in self._nlp.component_names:
             raise DomainLMError(f"'{self.name}' shares the encoder of '{self.share}', which this pipeline lacks.")
         model = self._nlp.get_pipe(self.share).model  # type: ignore[attr-defined]
@@ -111,9 +114,9 @@ class MaskedLM:
         for docs in minibatch(stream, batch_size):
             self._encoder()  # fail now, rather than when a score is first read
             for doc in docs:
-                masked_scores.claim(doc, self)
+                masked_lm_extensions.claim(doc, self)
             if self.eager:
-                masked_scores.compute(docs)
+                masked_lm_extensions.compute(docs)
             yield from docs
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
@@ -141,7 +144,7 @@ class MaskedLM:
     def __setstate__(self, state: dict[str, Any]) -> None:
         share_cores()
         self.__dict__.update(state)
-        masked_scores.register(self)
+        masked_lm_extensions.register(self)
 
 
 @Language.factory(

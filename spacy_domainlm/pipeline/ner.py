@@ -18,6 +18,8 @@ MARKED = "marked_labels"
 
 
 class EntityTagger(Head):
+    """With `whole_spans`, training weighs each sentence's tags together, which gives better edges to long spans."""
+
     def read_labels(self, references: Iterable[Doc]) -> Iterable[str]:
         return (entity.label_ for doc in references for entity in doc.ents)
 
@@ -50,9 +52,10 @@ class EntityTagger(Head):
         truths = numpy.concatenate([sentence.tags(gold[sentence.doc_index]) for sentence in batch.sentences])
         by_doc = numpy.array([self._unmarked(example.reference) for example in examples])
         unmarked = by_doc[[sentence.doc_index for sentence in batch.sentences for _ in sentence.tokens]]
+        lengths = [len(sentence.tokens) for sentence in batch.sentences] if self.cfg.get("whole_spans") else None
 
         def get_loss(scores: NDArray) -> tuple[float, list[NDArray]]:
-            loss, gradient = bio.cross_entropy(scores, truths, unmarked)
+            loss, gradient = bio.cross_entropy(scores, truths, unmarked, lengths)
             return loss, [gradient]
 
         return batch.inputs(), get_loss
@@ -72,8 +75,14 @@ class EntityTagger(Head):
     "domainlm_ner",
     requires=["doc.sents"],
     assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
-    default_config={"model": listener_config("domainlm.Tagger.v1"), "scorer": {"@scorers": "spacy.ner_scorer.v1"}},
+    default_config={
+        "model": listener_config("domainlm.Tagger.v1"),
+        "scorer": {"@scorers": "spacy.ner_scorer.v1"},
+        "whole_spans": False,
+    },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
-def make_ner(nlp: Language, name: str, model: Model, scorer: Callable | None) -> EntityTagger:
-    return EntityTagger(nlp.vocab, model, name, scorer)
+def make_ner(
+    nlp: Language, name: str, model: Model, scorer: Callable | None, whole_spans: bool = False
+) -> EntityTagger:
+    return EntityTagger(nlp.vocab, model, name, scorer, whole_spans=whole_spans)

@@ -1,6 +1,6 @@
 """Semantic role labelling: find the predicates, pick each one's roleset, and label its argument spans."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,27 +8,29 @@ import numpy
 from numpy.typing import NDArray
 from scipy.special import expit
 from spacy.language import Language
-from spacy.tokens import Doc, Token
+from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model
 
 from ..files import read_json
 from ..models import bio
 from ..models.networks import Predicate
-from ..models.sentences import plain
-from ..models.verbs import GENERIC_SENSE, VerbLexicon, count_forms, lemma_of
+from ..text.verbs import VerbLexicon, are_senses, count_forms, lemma_of
 from . import srl_scorer  # noqa: F401
 from .frames import KEY, Frame, get_frames, set_frames
 from .head import Batch, Head, Sentence, gold_offsets, listener_config
+from .senses import REACH, Senses
 
-REACH = 100  # arguments lie within this many tokens of their predicate, so that cost is linear in any sentence
 _VERB_WEIGHT = 3.0  # a sentence has far more role tags than verbs, and they would drown the verbs' gradient
 
 
 class SemanticRoleLabeller(Head):
-    """Sets `doc._.frames`. Its `labels` are the roles. Training docs without frames set are passed over."""
+    """Sets `doc._.frames`. Its `labels` are the roles. Training docs without frames set are passed over.
 
-    _senses: "_Senses | None" = None
+    A predicate is one token, unless the training data has longer ones. `whole_spans` is as in the entity tagger.
+    """
+
+    _senses: Senses | None = None
 
     def initialize(
         self,
@@ -58,25 +60,31 @@ class SemanticRoleLabeller(Head):
         self.cfg["forms"] = {**earlier.cfg["forms"], **self.cfg["forms"]}
 
     def row_names(self) -> dict[str, Sequence[str]]:
-        return {"roles.2": bio.tags_of(self.labels), **dict.fromkeys(("verbs", "roleset"), ["", *self.cfg["rolesets"]])}
+        columns = ["", *self.cfg["rolesets"], *[" "] * self.cfg.get("long_predicates", False)]
+        return {"roles.2": bio.tags_of(self.labels), **dict.fromkeys(("verbs", "roleset"), columns)}
 
     @property
-    def senses(self) -> "_Senses":
+    def senses(self) -> Senses:
         if self._senses is None or self._senses.rolesets is not self.cfg["rolesets"]:  # as after loading
-            self._senses = _Senses(self.cfg)
+            self._senses = Senses(self.cfg, self.vocab.lang == "en")
         return self._senses
 
     def read_labels(self, references: Iterable[Doc]) -> Iterable[str]:
         verbs, roles = [], set()
+        self.cfg["long_predicates"] = False
         for frame in (frame for doc in references if KEY in doc.spans for frame in get_frames(doc)):
             verbs.append((frame.predicate[0].text, frame.roleset))
+            self.cfg["long_predicates"] |= len(frame.predicate) > 1
             roles |= {argument.label_ for argument in frame.arguments}
         self.cfg["rolesets"] = sorted({roleset for _, roleset in verbs})
-        self.cfg["forms"] = count_forms(verbs)
+        self.cfg["forms"] = count_forms(verbs) if are_senses(self.cfg["rolesets"]) else {}
         return roles
 
+    def has_labels(self) -> bool:
+        return bool(self.labels or self.cfg["rolesets"])
+
     def network_sizes(self) -> dict[str, int]:
-        return {"n_outputs": 2 * len(self.labels) + 1, "n_rolesets": len(self.cfg["rolesets"])}
+        return {"n_outputs": 2 * len(self.labels) + 1, "n_rolesets": len(self.row_names()["verbs"]) - 1}
 
     def predict(self, docs: Iterable[Doc], given: Sequence[Collection[int]] | None = None) -> list[list[Frame]]:
         """`given` has each doc's predicates, as token indices, for benchmarks in which they need not be found."""
@@ -85,7 +93,7 @@ class SemanticRoleLabeller(Head):
         if not batch.sentences:
             return frames
         senses = self.senses
-        found: list[tuple[Sentence, int, str]] = []
+        found: list[tuple[Sentence, range, str]] = []
         predicates: list[Predicate] = []
 
         def pick(verb_scores: NDArray) -> list[Predicate]:
@@ -93,27 +101,39 @@ class SemanticRoleLabeller(Head):
                 scores = verb_scores[sentence.rows]
                 likely = expit(scores[:, 0]) >= self.cfg["threshold"]
                 chosen = likely if given is None else [i in given[sentence.doc_index] for i in sentence.tokens]
-                for position in numpy.flatnonzero(chosen).tolist():
-                    verb = sentence.span.doc[sentence.tokens[position]]
-                    if given is not None or any(map(str.isalpha, verb.text)):
-                        found.append((sentence, position, senses.choose(verb, scores[position])))
-                        predicates.append(senses.predicate(*found[-1]))
+                for words in self._predicates(numpy.flatnonzero(chosen).tolist(), scores, given is not None):
+                    span = sentence.to_span(words.start, words.stop, "")
+                    if given is not None or not senses.by_lemma or any(map(str.isalpha, span.text)):
+                        found.append((sentence, words, senses.choose(span[0], scores[words.start])))
+                        predicates.append(senses.predicate(sentence, words.start, found[-1][2]))
             return predicates
 
         outputs = self.run(batch, pick)
         if not found:
             return frames
         probabilities, role_scores = expit(outputs[0][:, 0]), _split(outputs[1], predicates)
-        for (sentence, position, roleset), predicate, scores in zip(found, predicates, role_scores, strict=True):
-            shift = position - predicate.position
+        for (sentence, words, roleset), predicate, scores in zip(found, predicates, role_scores, strict=True):
+            shift = words.start - predicate.position
             arguments = tuple(
                 sentence.to_span(start + shift, end + shift, self.labels[role])
-                for start, end, role in bio.decode(scores, outside=[predicate.position])
+                for start, end, role in bio.decode(scores, outside=[position - shift for position in words])
             )
-            verb_span = sentence.to_span(position, position + 1, roleset)
-            score = float(probabilities[sentence.first_row + position])
-            frames[sentence.doc_index].append(Frame(verb_span, roleset, arguments, score))
+            span = sentence.to_span(words.start, words.stop, roleset)
+            score = float(probabilities[sentence.first_row + words.start])
+            frames[sentence.doc_index].append(Frame(span, roleset, arguments, score))
         return frames
+
+    def _predicates(self, starts: list[int], scores: NDArray, keep_all: bool) -> Iterator[range]:
+        """The positions of each. The last column says that a token goes on with the predicate before it."""
+        end = 0
+        for start in starts:
+            if start >= end or keep_all:
+                end = start + 1
+                while self.cfg.get("long_predicates") and end < min(len(scores), start + REACH):
+                    if scores[end, -1] < max(0, scores[end, 0]):
+                        break
+                    end += 1
+                yield range(start, end)
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[list[Frame]]) -> None:
         for doc, frames in zip(docs, scores, strict=True):
@@ -122,16 +142,18 @@ class SemanticRoleLabeller(Head):
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         senses = self.senses
         is_predicate = numpy.zeros(batch.sentences[-1].rows.stop)
+        goes_on = numpy.zeros_like(is_predicate)
         gold = [get_frames(e.reference) if KEY in e.reference.spans else None for e in examples]
         predicates, tags, choices = [], [], []
         for sentence in batch.sentences:
             example, frames = examples[sentence.doc_index], gold[sentence.doc_index]
             if frames is None:
-                is_predicate[sentence.rows] = numpy.nan
+                is_predicate[sentence.rows] = goes_on[sentence.rows] = numpy.nan
             for frame in frames or ():
                 position, end, _ = sentence.positions(*gold_offsets(example, frame.predicate))
                 if position < end:
                     is_predicate[sentence.first_row + position] = 1
+                    goes_on[sentence.first_row + position + 1 : sentence.first_row + end] = 1
                     predicates.append(senses.predicate(sentence, position, frame.roleset))
                     shift = position - predicates[-1].position
                     roles = ((*gold_offsets(example, a), self.label_index(a.label_)) for a in frame.arguments)
@@ -143,40 +165,19 @@ class SemanticRoleLabeller(Head):
         def get_loss(verb_scores: NDArray, role_scores: NDArray | None = None) -> tuple[float, list[NDArray]]:
             d_verbs = numpy.zeros_like(verb_scores)
             d_verbs[:, 0] = numpy.nan_to_num(expit(verb_scores[:, 0]) - is_predicate)
+            if self.cfg.get("long_predicates"):
+                d_verbs[:, -1] = numpy.nan_to_num(expit(verb_scores[:, -1]) - goes_on)
             for row, columns, truth in choices:
                 truths = numpy.array([columns.index(truth)])
                 d_verbs[row, columns] = bio.cross_entropy(verb_scores[None, row, columns], truths)[1][0]
             loss = float((d_verbs**2).sum())
             if role_scores is None:
                 return loss, [d_verbs]
-            role_loss, d_roles = bio.cross_entropy(role_scores, numpy.concatenate(tags))
+            lengths = list(map(len, tags)) if self.cfg.get("whole_spans") else None
+            role_loss, d_roles = bio.cross_entropy(role_scores, numpy.concatenate(tags), lengths=lengths)
             return loss + role_loss, [d_verbs * _VERB_WEIGHT, d_roles]
 
         return batch.inputs(predicates), get_loss
-
-
-class _Senses:
-    """The rolesets, as columns of the verb scores. Column 0 is the predicate score, and stands for a new roleset."""
-
-    def __init__(self, cfg: dict[str, Any]) -> None:
-        self.rolesets = cfg["rolesets"]
-        self.lexicon = VerbLexicon([*self.rolesets, *cfg.get("untrained", ())], cfg["forms"])
-        self.column = {roleset: n for n, roleset in enumerate(cfg["rolesets"], 1)}
-
-    def candidates(self, verb: Token) -> list[str]:
-        return self.lexicon.candidates(verb.text, [plain(token.lower_) for token in verb.doc[verb.i + 1 : verb.i + 7]])
-
-    def columns(self, verb: Token) -> list[int]:
-        return [self.column[roleset] for roleset in self.candidates(verb) if roleset in self.column]
-
-    def choose(self, verb: Token, scores: NDArray) -> str:
-        candidates = self.candidates(verb)
-        return candidates[0] if len(candidates) == 1 else max(candidates, key=lambda r: scores[self.column[r]])
-
-    def predicate(self, sentence: Sentence, position: int, roleset: str) -> Predicate:
-        start, end = max(0, position - REACH), min(len(sentence.tokens), position + REACH + 1)
-        context = range(sentence.first_row + start, sentence.first_row + end)
-        return Predicate(context, position - start, self.column.get(roleset, 0), roleset.endswith(GENERIC_SENSE))
 
 
 def _split(scores: NDArray, predicates: Sequence[Predicate]) -> list[NDArray]:
@@ -191,8 +192,13 @@ def _split(scores: NDArray, predicates: Sequence[Predicate]) -> list[NDArray]:
         "model": listener_config("domainlm.RoleLabeller.v1"),
         "threshold": 0.5,
         "scorer": {"@scorers": "domainlm.srl_scorer.v1"},
+        "whole_spans": False,
     },
     default_score_weights={"srl_predicate_f": 0.3, "srl_sense_acc": 0.1, "srl_argument_f": 0.6},
 )
-def make_srl(nlp: Language, name: str, model: Model, threshold: float, scorer: Callable | None) -> SemanticRoleLabeller:
-    return SemanticRoleLabeller(nlp.vocab, model, name, scorer, threshold=threshold, rolesets=[], forms={})
+def make_srl(
+    nlp: Language, name: str, model: Model, threshold: float, scorer: Callable | None, whole_spans: bool = False
+) -> SemanticRoleLabeller:
+    return SemanticRoleLabeller(
+        nlp.vocab, model, name, scorer, threshold=threshold, whole_spans=whole_spans, rolesets=[], forms={}
+    )

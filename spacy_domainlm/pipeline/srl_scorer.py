@@ -37,15 +37,19 @@ def score_frames(examples: Iterable[Example], **_: Any) -> dict[str, float | Non
 
 
 def whole_arguments(frame: Frame, offsets: Callable[[Span], tuple[int, int]]) -> Iterator[tuple[Any, ...]]:
+    return with_continuations((span.label_, offsets(span)) for span in frame.arguments)
+
+
+def with_continuations(parts: Iterable[tuple[str, tuple[int, int]]]) -> Iterator[tuple[Any, ...]]:
     """As in CoNLL-2005, a continuation (C-ARG1) is one argument with the ARG1 before it, and all parts must match."""
     arguments: list[list[Any]] = []
-    for span in sorted(frame.arguments, key=lambda span: span.start):
-        role = span.label_.removeprefix("C-")
-        begun = [argument for argument in arguments if argument[0] == role] if role != span.label_ else []
+    for label, offsets in sorted(parts, key=lambda part: part[1]):
+        role = label.removeprefix("C-") if label.startswith("C-ARG") else label
+        begun = [argument for argument in arguments if argument[0] == role] if role != label else []
         if begun:
-            begun[-1].append(offsets(span))
+            begun[-1].append(offsets)
         else:
-            arguments.append([role, offsets(span)])
+            arguments.append([role, offsets])
     return map(tuple, arguments)
 
 

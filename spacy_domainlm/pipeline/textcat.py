@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
-from typing import Any
+from statistics import fmean
+from typing import Any, Literal
 
 import numpy
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 from spacy import registry
 from spacy.language import Language
 from spacy.scorer import Scorer
@@ -35,6 +36,7 @@ class SentenceCategorizer(Head):
 
     A doc has a label if any of its sentences has it. So a doc's probability is its sentences' highest, and for
     the `negative_label`, which says that nothing applies, their lowest. Training goes by the same rule.
+    With `pooling = "mean"`, a doc's logits are the mean of its sentences' instead.
     In prediction, `positive_bias` is added to the logits of all other labels.
     """
 
@@ -63,13 +65,19 @@ class SentenceCategorizer(Head):
                 span._.cats = {**(span._.cats or {}), **blank}
         for sentence, row in zip(batch.sentences, probabilities.tolist(), strict=True):
             sentence.span._.cats.update(zip(self.labels, row, strict=True))
+        if self.cfg.get("pooling") == "mean":
+            logits = (
+                numpy.log(probabilities + 1e-300) if self.cfg["exclusive"] else logit(probabilities.clip(max=1 - 1e-15))
+            )
+            probabilities = self._probabilities(batch.doc_means(logits))
         for doc_index, rows in self._deciding_rows(batch, probabilities):
             values = probabilities[rows, range(len(rows))].tolist()
             batch.docs[doc_index].cats.update(zip(self.labels, values, strict=True))
 
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         def get_loss(scores: NDArray) -> tuple[float, list[NDArray]]:
-            probabilities = self._probabilities(scores)
+            pooled = self.cfg.get("pooling") == "mean"
+            probabilities = self._probabilities(batch.doc_means(scores) if pooled else scores)
             truths = numpy.full(scores.shape, numpy.nan)
             for doc_index, rows in self._deciding_rows(batch, probabilities):
                 cats = examples[doc_index].reference.cats
@@ -79,12 +87,18 @@ class SentenceCategorizer(Head):
                 elif not numpy.isnan(gold).all():
                     truths[rows[numpy.nanargmax(gold)]] = self._distribution(gold)
             gradient = numpy.nan_to_num(probabilities - truths)
-            return float((gradient**2).sum()), [gradient]
+            return float((gradient**2).sum()), [batch.doc_means(gradient) if pooled else gradient]
 
         return batch.inputs(), get_loss
 
     def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
         return super().score(examples, multi_label=not self.cfg["exclusive"], **settings)
+
+    def combine(self, label: str, probabilities: Sequence[float]) -> float:
+        """A label's probability in a text, from those in its stretches."""
+        if self.cfg.get("pooling") == "mean":
+            return fmean(probabilities)
+        return (min if label == self.cfg["negative_label"] else max)(probabilities)
 
     def _distribution(self, gold: NDArray) -> NDArray:
         """Exclusive labels that are left out share what the given ones leave."""
@@ -117,6 +131,7 @@ class SentenceCategorizer(Head):
         "exclusive": True,
         "negative_label": "NON_PROCEDURAL",
         "positive_bias": 0.0,
+        "pooling": "max",
         "scorer": {"@scorers": "domainlm.textcat_scorer.v1"},
     },
     default_score_weights={"cats_macro_f": 1.0},
@@ -129,7 +144,7 @@ def make_textcat(
     negative_label: str | None,
     positive_bias: float,
     scorer: Callable | None,
+    pooling: Literal["max", "mean"] = "max",
 ) -> SentenceCategorizer:
-    return SentenceCategorizer(
-        nlp.vocab, model, name, scorer, exclusive=exclusive, negative_label=negative_label, positive_bias=positive_bias
-    )
+    settings = {"negative_label": negative_label, "positive_bias": positive_bias, "pooling": pooling}
+    return SentenceCategorizer(nlp.vocab, model, name, scorer, exclusive=exclusive, **settings)

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from ..files import replacing
 from ..formats.documents import read_documents
-from ..models.masking import IGNORED, Block, Masker, pack
+from ..models.random_masks import IGNORED, Block, Masker, pack
 from ..models.windows import Windower
 
 _FEATURES = datasets.Features(

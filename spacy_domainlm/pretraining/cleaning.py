@@ -2,8 +2,8 @@
 
 import re
 
-from ..models.conventions import conventions_for
-from ..models.sentences import NAMED_HEADING, split_paragraphs, split_sentences
+from ..text.conventions import conventions_for
+from ..text.sentences import NAMED_HEADING, split_paragraphs, split_sentences
 
 Paragraph = list[str]
 Section = list[Paragraph]

@@ -18,8 +18,8 @@ from ..formats.documents import Document, find_files, read_documents, read_recor
 from ..formats.jsonl import write_jsonl
 from ..formats.text import read_text
 from .cleaning import Section, sections
+from .deduplication import Store, digest
 from .exclusions import Exclusions
-from .store import Store, digest
 
 SUMMARY = "corpus.json"
 FORMAT_VERSION = 1

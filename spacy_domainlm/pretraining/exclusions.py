@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..formats.documents import TABLES, cell_text, find_files, kind_of, read_documents, read_rows
-from ..models.windows import MASK
+from ..text.spelling import MASK
 from .cleaning import Section, sections
-from .store import digest
+from .deduplication import digest
 
 _SHORTEST_TERM = 10
 

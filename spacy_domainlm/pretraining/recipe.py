@@ -1,77 +1,73 @@
 """The settings of a pre-training run: defaults, overridden by a recipe file, overridden by flags."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Annotated, Any, Literal, get_args
 
+from pydantic import Field
+from pydantic.dataclasses import dataclass
 from thinc.api import Config, ConfigValidationError
 
 from ..errors import DomainLMError
+from ..validation import plain_errors
 
-STRATEGIES = ("continue", "extend", "scratch")
-PRECISIONS = ("auto", "fp32", "bf16", "fp16")
+Strategy = Literal["continue", "extend", "scratch"]
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
+STRATEGIES, PRECISIONS = get_args(Strategy), get_args(Precision)
+Count = Annotated[int, Field(ge=0)]
+Size = Annotated[int, Field(ge=1)]
+Amount = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1, description="from 0 to 1")]
+BelowOne = Annotated[float, Field(ge=0, lt=1)]
 
 
-@dataclass(frozen=True)
+@plain_errors
+@dataclass(frozen=True, config={"strict": True, "extra": "forbid"})
 class Recipe:
     """docs/pretraining.md explains each setting."""
 
     base: str = "FacebookAI/roberta-base"
-    strategy: str = "continue"
-    seed: int = 0
+    strategy: Strategy = "continue"
+    seed: Count = 0
     # The budget: the run ends at whichever comes first. 0 is no limit.
-    max_steps: int = 200
-    epochs: float = 0.0
-    max_minutes: float = 0.0
+    max_steps: Count = 200
+    epochs: Amount = 0.0
+    max_minutes: Amount = 0.0
     # A new vocabulary: extend and scratch
-    vocab_size: int = 8000
-    min_frequency: int = 2
+    vocab_size: Annotated[int, Field(ge=261)] = 8000  # at least the bytes and the special pieces
+    min_frequency: Size = 2
     # extend
     start_from_pieces: bool = True
-    embeddings_first: float = 0.5
+    embeddings_first: Share = 0.5
     # scratch
-    layers: int = 4
-    width: int = 256
-    heads: int = 4
+    layers: Size = 4
+    width: Size = 256
+    heads: Size = 4
     # Batches
-    batch_size: int = 8
-    device_batch_size: int = 8
-    max_length: int = 128
+    batch_size: Size = 8
+    device_batch_size: Size = 8
+    max_length: Annotated[int, Field(ge=8)] = 128
     pack_sentences: bool = True
-    mask_rate: float = 0.15
+    mask_rate: Share = 0.15
     whole_words: bool = False
     # AdamW, with linear warm-up and decay
-    learn_rate: float = 1e-4
-    warmup: float = 0.1
-    lower_rate_after: int = 0
-    lower_rate_scale: float = 1.0
-    beta1: float = 0.9
-    beta2: float = 0.98
-    weight_decay: float = 0.01
-    dropout: float | None = None
-    frozen_layers: int = 0
-    bias_rate_scale: float = 1.0
-    keep_base: float = 0.0
-    precision: str = "auto"
-    save_steps: int = 500
-    snapshot_steps: int = 0
+    learn_rate: Amount = 1e-4
+    warmup: Share = 0.1
+    lower_rate_after: Count = 0
+    lower_rate_scale: Share = 1.0
+    beta1: BelowOne = 0.9
+    beta2: BelowOne = 0.98
+    weight_decay: Amount = 0.01
+    dropout: BelowOne | None = None
+    frozen_layers: Count = 0
+    bias_rate_scale: Amount = 1.0
+    keep_base: Share = 0.0
+    precision: Precision = "auto"
+    save_steps: Size = 500
+    snapshot_steps: Count = 0
 
     def __post_init__(self) -> None:
-        for name, kind in get_type_hints(Recipe).items():
-            value = getattr(self, name)
-            if type(value) is int and isinstance(0.0, kind):
-                object.__setattr__(self, name, float(value))
-            elif not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
-                raise DomainLMError(f"{name} is {value!r}; it must be of type {getattr(kind, '__name__', kind)}.")
-        for name, choices in (("strategy", STRATEGIES), ("precision", PRECISIONS)):
-            if getattr(self, name) not in choices:
-                raise DomainLMError(f"{name} is {getattr(self, name)!r}; it must be one of {', '.join(choices)}.")
-        for names, low, high in _RANGES:
-            for name in names.split():
-                if (value := getattr(self, name)) is not None and not low <= value <= high:
-                    limit = f"at least {low}" if high == math.inf else f"from {low} to {high}"
-                    raise DomainLMError(f"{name} is {value}; it must be {limit}.")
         if self.width % self.heads:
             raise DomainLMError(f"width is {self.width}; it must be a multiple of heads, which is {self.heads}.")
         if not self.max_steps and not self.epochs:
@@ -95,14 +91,3 @@ class Recipe:
     def total_steps(self, blocks: int) -> int:
         by_epochs = math.ceil(self.epochs * blocks / self.batch_size)
         return min(limit for limit in (self.max_steps, by_epochs) if limit)
-
-
-_RANGES = [
-    ("seed lower_rate_after frozen_layers max_steps snapshot_steps", 0, math.inf),
-    ("epochs max_minutes learn_rate bias_rate_scale weight_decay", 0, math.inf),
-    ("batch_size device_batch_size save_steps min_frequency layers width heads", 1, math.inf),
-    ("vocab_size", 261, math.inf),  # the bytes and the special pieces
-    ("max_length", 8, math.inf),
-    ("mask_rate warmup keep_base embeddings_first lower_rate_scale", 0, 1),
-    ("beta1 beta2 dropout", 0, 0.9999),
-]

@@ -25,8 +25,8 @@ from ..models.checkpoints import (
     snapshot_folder,
     tokenizer_fingerprint,
 )
-from ..models.masked import MaskedScorer
-from ..models.masking import Masker, masked_losses, pack
+from ..models.masked_scoring import MaskedScorer
+from ..models.random_masks import Masker, masked_losses, pack
 from ..models.runtime import reuse_memory
 from ..models.windows import Windower
 from .blocks import MaskedBlocks, load_blocks, read_sentences

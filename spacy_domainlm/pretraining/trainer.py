@@ -3,8 +3,7 @@
 import math
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,13 @@ from tqdm import tqdm
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions as EncoderOutput
 
+from .._compat import next_forward, use_one_gpu
 from ..errors import DomainLMError
 from ..files import replacing
 from ..models.checkpoints import snapshot_folder
-from ..models.masking import IGNORED
-from ..models.packed import last_layer_at
-from ..models.products import fast_products
+from ..models.fast.onednn import fast_products
+from ..models.fast.unpadded import last_layer_at
+from ..models.random_masks import IGNORED
 from ..models.runtime import best_device, has_fast_bf16
 from .blocks import MaskedBlocks
 from .optimizer import build_optimizer
@@ -57,7 +57,7 @@ def training_arguments(recipe: Recipe, folder: Path, steps: int, processes: int)
         dataloader_pin_memory=gpu,
         ddp_find_unused_parameters=False,
     )
-    arguments._n_gpu = min(arguments.n_gpu, 1)  # several GPUs take several processes, not DataParallel
+    use_one_gpu(arguments)  # several GPUs take several processes
     return arguments
 
 
@@ -95,20 +95,14 @@ class MaskedTrainer(Trainer):
         return DomainLMError(f"Non-finite {what} after step {self.state.global_step}. {kept}; lower the learn_rate.")
 
 
-@contextmanager
-def _only_at(encoder: Any, wanted: torch.Tensor) -> Iterator[None]:
+def _only_at(encoder: Any, wanted: torch.Tensor) -> AbstractContextManager:
     """Have the encoder skip the padding, and hand the model's head the `wanted` pieces alone."""
 
     def forward(input_ids: torch.Tensor, attention_mask: torch.Tensor, **_: Any) -> Any:
-        del encoder.forward  # an encoder of another layout needs its own
         rows = [ids[: sum(real)] for ids, real in zip(input_ids.tolist(), attention_mask.tolist(), strict=True)]
         return EncoderOutput(last_hidden_state=last_layer_at(encoder, rows, wanted)[None])
 
-    encoder.forward = forward
-    try:
-        yield
-    finally:
-        vars(encoder).pop("forward", None)
+    return next_forward(encoder, forward)
 
 
 def _mean_loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: Any) -> torch.Tensor:

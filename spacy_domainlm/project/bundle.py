@@ -3,6 +3,7 @@
 import importlib.metadata
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ from typing import Any
 from ..errors import DomainLMError
 from ..files import check_replaceable, replacing
 from ..models.checkpoints import NoMaskedLMHead, load_encoder, load_masked_lm, load_tokenizer, quiet
-from .template import init_project
+from .template import ignore_results, init_project
 from .wheels import LIBRARY, build_library_wheel
 
 GUIDE = "INSTALL.txt"
@@ -21,13 +22,21 @@ _STEPS = """On a server with the same system and Python {python}, in this folder
 
 python3 -m venv .venv
 . .venv/bin/activate
-pip install --no-index --find-links wheels '{requirement}'
+pip install --no-index --find-links wheels "{requirement}"
 HF_HUB_OFFLINE=1 weasel run all
 """
+_OWN_DATA = (
+    "\nYour labels and notes are not in this folder. First set `labels` and `text` in project.yml to their places.\n"
+)
 
 
-def write_bundle(folder: Path, models: Mapping[str, str], extras: Sequence[str] = ("all",)) -> dict[str, Any]:
-    """`models` has a hub name or a folder for each variable of project.yml that is to name a model in the bundle."""
+def write_bundle(
+    folder: Path, models: Mapping[str, str], extras: Sequence[str] = ("all",), *, project: Path | None = None
+) -> dict[str, Any]:
+    """`models` has a hub name or a folder for each variable of project.yml that is to name a model in the bundle.
+
+    `project` is one for the user's own labels, in place of the bundled one. Its labels and text are not copied.
+    """
     folder = Path(folder)
     check_replaceable(folder, GUIDE)
     if (folder / "project.lock").exists():
@@ -37,20 +46,34 @@ def write_bundle(folder: Path, models: Mapping[str, str], extras: Sequence[str] 
         raise DomainLMError(f"There is no extra {unknown[0]!r}; there are: {', '.join(known)}.")
     wanted = f"[{','.join(extras)}]" if extras else ""
     with replacing(folder) as new:
-        init_project(new)
+        if project:
+            _copy_project(project, new)
+        else:
+            init_project(new)
         for variable, name in models.items():
             _add_model(new, variable, name)
         collect_wheels(new / "wheels", wanted)
         python = ".".join(map(str, sys.version_info[:2]))
-        (new / GUIDE).write_text(_STEPS.format(python=python, requirement=LIBRARY + wanted), encoding="utf-8")
+        guide = _STEPS.format(python=python, requirement=LIBRARY + wanted) + _OWN_DATA * bool(project)
+        (new / GUIDE).write_text(guide, encoding="utf-8")
     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     return {"wheels": len(list(folder.glob("wheels/*.whl"))), "megabytes": size // 10**6, "guide": str(folder / GUIDE)}
+
+
+def _copy_project(project: Path, folder: Path) -> None:
+    folder.mkdir()
+    for file in (*project.glob("*.cfg"), *project.glob("*.yml")):
+        shutil.copyfile(file, folder / file.name)
+    ignore_results(folder)
 
 
 def _add_model(project: Path, variable: str, name: str) -> None:
     place = Path("models", variable if Path(name).is_dir() else name)
     workflow = project / "project.yml"
-    line, value = rf"(?m)^(  {re.escape(variable)}: )\S+", json.dumps(place.as_posix())
+    line, value = (
+        rf"""(?m)^(  {re.escape(variable)}: )(".*?(?<!\\)"|'(?:[^']|'')*'|[^#\n]*[^#\s])""",
+        json.dumps(place.as_posix()),
+    )
     changed, found = re.subn(line, lambda match: match[1] + value, workflow.read_text(encoding="utf-8"), count=1)
     if not found:
         raise DomainLMError(f"The workflow has no variable {variable!r}. Write --model base=NAME.")

@@ -1,21 +1,20 @@
-"""Convert labels to the DocBins that `spacy train` reads."""
+"""Split labels by document, and convert them to the DocBins that `spacy train` reads."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-import spacy
-from spacy.tokens import DocBin
+from spacy.language import Language
 
 from ..errors import DomainLMError
 from ..files import check_replaceable, replacing, write_json
-from ..formats.documents import find_files
-from ..formats.icf import read_icf_labels
-from ..formats.labelled import read_labelled
-from ..formats.labels import ENTITY_LABELS, LabelledDocument
-from ..pipeline.records import record_to_doc
-from ..pipeline.tokenizer import blank
+from ..formats.records import LabelledDocument
+from ..pipeline.labels import read_labelled
+from ..pipeline.labels.counting import check_learnt, losses, training_passages
+from ..pipeline.labels.docbins import write_training_docs
+from ..text.tokenizer import blank
 
 SUMMARY = "labels.json"
 
@@ -25,44 +24,58 @@ def convert_labels(
     output_dir: Path,
     *,
     dev: float = 0.08,
-    entity_labels: Collection[str] = ENTITY_LABELS,
+    entity_labels: Collection[str] | None = None,
+    lang: str = "en",
 ) -> dict[str, Any]:
-    """Write `train.spacy` and `dev.spacy`, a doc for each sentence. Documents stay whole, unless there is one."""
-    return _write_split(read_labelled(inputs, entity_labels), Path(output_dir), dev, "en")
+    """Write `train.spacy` and `dev.spacy`, and `test.spacy` if the labels have a test folder. Returns the counts."""
+    nlp, counts = blank(lang), Counter[str]()
+    documents = read_labelled(inputs, entity_labels, not_learnt=counts)
+    return write_sides(nlp, split(nlp, documents, dev), Path(output_dir), counts)
 
 
-def convert_icf(inputs: Sequence[Path], output_dir: Path, config: Path, *, dev: float = 0.08) -> dict[str, Any]:
-    """The same for tables of sentences, domains and levels. The training `config` gives the domains and scales."""
-    find_files([config], [".cfg"])
-    settings = spacy.util.load_config(config)
-    scales = [c["scales"] for c in settings["components"].values() if "scales" in c]
-    if not scales:
-        raise DomainLMError(f"{config} has no component with scales, as [components.levels.scales] in dutch.cfg.")
-    return _write_split(read_icf_labels(inputs, scales[0]), Path(output_dir), dev, settings["nlp"]["lang"])
-
-
-def _write_split(documents: list[LabelledDocument], output_dir: Path, dev: float, lang: str) -> dict[str, Any]:
+def split(nlp: Language, documents: Sequence[LabelledDocument], dev: float) -> dict[str, list[LabelledDocument]]:
+    """A document's own side holds. Without any in dev, the share `dev` is drawn. A lone document is cut up."""
     if not 0 <= dev <= 1:
         raise DomainLMError(f"The development share is {dev}; it must be from 0 to 1.")
-    check_replaceable(output_dir, SUMMARY)
-    if 0 < dev < 1 and len(documents) == 1:
-        documents = [LabelledDocument(record["id"], [[record]]) for record in documents[0].sentences]
-        if len(documents) == 1:
+    if dev in (0, 1):
+        return {"train": [], "dev": [], "dev" if dev else "train": sorted(documents, key=_place_in_draw)}
+    sides: dict[str, list[LabelledDocument]] = {"train": [], "dev": []}
+    for document in sorted(documents, key=_place_in_draw):
+        sides.setdefault(document.side or "train", []).append(document)
+    if not (train := sides["train"]):
+        raise DomainLMError("All the labels are in folders named dev or test, so there are none to train on.")
+    if not sides["dev"]:
+        if len(train) == 1:
+            (passages,) = training_passages(nlp, train, Counter())
+            train = sorted((LabelledDocument(part["id"], [[part]]) for part in passages), key=_place_in_draw)
+        if len(train) == 1:
             raise DomainLMError("There is one labelled sentence, and both training and development need some.")
-    documents.sort(key=_place_in_draw)
-    cut = min(max(round(dev * len(documents)), 1), len(documents) - 1) if 0 < dev < 1 else round(dev * len(documents))
-    nlp = blank(lang)
+        cut = min(max(round(dev * len(train)), 1), len(train) - 1)
+        sides |= {"train": train[cut:], "dev": train[:cut]}
+    return sides
+
+
+def write_sides(
+    nlp: Language, sides: dict[str, list[LabelledDocument]], output_dir: Path, not_learnt: Counter
+) -> dict[str, Any]:
+    check_replaceable(output_dir, SUMMARY)
+    counts = Counter(not_learnt)
+    passages = {name: training_passages(nlp, documents, counts) for name, documents in sides.items()}
+    check_learnt((part for side in passages.values() for parts in side for part in parts), counts)
     summary: dict[str, Any] = {}
     with replacing(output_dir) as folder:
         folder.mkdir()
-        for name, side in (("train", documents[cut:]), ("dev", documents[:cut])):
-            records = [record for document in side for record in document.sentences]
-            DocBin(docs=(record_to_doc(nlp, record) for record in records)).to_disk(folder / f"{name}.spacy")
-            summary[name] = {"documents": len(side), "sentences": len(records)}
+        for name, side in passages.items():
+            summary[name] = {
+                "documents": len(side),
+                "sentences": write_training_docs(nlp, side, folder / f"{name}.spacy"),
+            }
+        if lost := losses(counts):
+            summary["not_learnt"] = lost
         write_json(folder / SUMMARY, summary)
     return summary
 
 
 def _place_in_draw(document: LabelledDocument) -> bytes:
     """By its text alone, so that mending a label or adding a file moves few documents to the other side."""
-    return hashlib.sha256(document.text.encode()).digest()
+    return hashlib.sha256(document.text.encode(errors="replace")).digest()

@@ -2,12 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
-
-from spacy.tokens import DocBin
 
 from ..errors import DomainLMError
 from ..files import replacing, write_json
@@ -15,12 +13,13 @@ from ..formats.brat import read_brat
 from ..formats.conll import CONLL_FILES, read_conll
 from ..formats.documents import find_files
 from ..formats.framesets import read_framesets
-from ..formats.labels import Record
-from ..formats.skeleton import ROLE_FILES, document_name, read_roles
+from ..formats.propbank_columns import ROLE_FILES, document_name, read_roles
+from ..formats.records import TextRecord
 from ..formats.text import read_text
-from ..models.sentences import sentence_bounds
-from ..pipeline.records import record_to_doc
-from ..pipeline.tokenizer import blank
+from ..pipeline.labels.docbins import write_training_docs
+from ..pipeline.labels.passages import cut_at
+from ..text.sentences import sentence_bounds
+from ..text.tokenizer import blank
 
 UNKNOWN = "?"
 
@@ -37,8 +36,8 @@ def convert_roles(
         files = [file for file in files if document_name(file) in listed]
         counts["listed_documents_without_labels"] = len(listed - set(map(document_name, files)))
     conllu = {document_name(file): file for file in find_files([words], [".conllu"])} if words else {}
-    records = (record for file in files for record in read_roles(file, conllu, counts))
-    return _write(records, Path(output), counts, "Skeleton files need --words.")
+    sentences = [[record] for file in files for record in read_roles(file, conllu, counts)]
+    return _write(sentences, Path(output), counts, "Skeleton files need --words.")
 
 
 def convert_frames(inputs: Sequence[Path], output: Path) -> dict[str, int]:
@@ -64,7 +63,7 @@ def convert_entities(
     """
     counts = Counter[str]()
 
-    def records() -> Iterator[Record]:
+    def documents() -> Iterator[list[TextRecord]]:
         files = find_files(inputs, [".ann", *CONLL_FILES, ".tsv"])
         for _, group in groupby(files, lambda file: file.parent if file.suffix == ".ann" else file):
             corpus = [
@@ -73,18 +72,26 @@ def convert_entities(
                 for record in ([read_brat(file, counts)] if file.suffix == ".ann" else read_conll(file))
             ]
             marked = sorted({entity["label"] for record in corpus for entity in record["entities"]})
-            for record in (sentence for document in corpus for sentence in _sentences(document)):
+            for record in corpus:
                 counts["entities"] += len(record["entities"])
-                yield {**record, "marked": marked} if labels else record
+                record.pop("gap", None)
+                yield _sentences({**record, "marked": marked} if labels else record)
 
     if labels and not any(label != UNKNOWN for label in labels.values()):
         raise DomainLMError("--map names no label to keep.")
-    return _write(records(), Path(output), counts, "Check the types that --map names.")
+    return _write(list(documents()), Path(output), counts, "Check the types that --map names.")
 
 
-def _relabel(record: Record, labels: Mapping[str, str] | None, counts: Counter) -> Record:
+def parse_map(mapping: str) -> dict[str, str] | None:
+    pairs = [pair.partition("=") for pair in mapping.replace(",", " ").split()]
+    if not all(theirs and ours for theirs, _, ours in pairs):
+        raise DomainLMError("--map takes pairs such as Medication=DRUG, with commas between.")
+    return {theirs: ours for theirs, _, ours in pairs} or None
+
+
+def _relabel(record: TextRecord, labels: Mapping[str, str] | None, counts: Counter) -> TextRecord:
     """Flat spans: of two that overlap, the longer stays. An entity may have several types, with commas between."""
-    spans = []
+    spans: list[Any] = []
     for entity in record["entities"]:
         kinds = entity["label"].split(",")
         if label := next((labels[k] for k in kinds if k in labels), None) if labels else entity["label"]:
@@ -100,30 +107,19 @@ def _relabel(record: Record, labels: Mapping[str, str] | None, counts: Counter) 
     return {**record, "entities": known, "unknown": unknown}
 
 
-def _sentences(record: Record) -> Iterator[Record]:
+def _sentences(record: TextRecord) -> list[TextRecord]:
     """Cut a document into sentences, but not inside an entity."""
     if "words" in record:
-        yield record
-        return
-    spans, first = [*record["entities"], *record["unknown"]], None
-    for start, end in sentence_bounds(record["text"]):
-        first = start if first is None else first
-        if not any(span["start"] < end < span["end"] for span in spans):
-            sentence = {"id": record["id"], "text": record["text"][first:end]}
-            for key in ("entities", "unknown"):
-                inside = (span for span in record[key] if first <= span["start"] < end)
-                sentence[key] = [{**s, "start": s["start"] - first, "end": s["end"] - first} for s in inside]
-            yield sentence
-            first = None
+        return [record]
+    spans = [*record["entities"], *record["unknown"]]
+    ends = (end for _, end in sentence_bounds(record["text"]) if not any(s["start"] < end < s["end"] for s in spans))
+    return [sentence for _, sentence in cut_at(record, ends)]
 
 
-def _write(records: Iterable[Record], output: Path, counts: Counter, hint: str) -> dict[str, Any]:
+def _write(documents: list[list[TextRecord]], output: Path, counts: Counter, hint: str) -> dict[str, Any]:
     if output.suffix != ".spacy":
         raise DomainLMError(f"The output {output} must end in .spacy.")
-    nlp = blank("en")
-    docs = DocBin(docs=(record_to_doc(nlp, record) for record in records))
     if not (counts["predicates"] or counts["entities"]):
         raise DomainLMError(f"Nothing labelled was found. {hint}")
     with replacing(output) as new:
-        docs.to_disk(new)
-    return {"sentences": len(docs), **counts}
+        return {"sentences": write_training_docs(blank("en"), documents, new), **counts}

@@ -1,6 +1,9 @@
 """Write a pipeline's int8 variant, and measure how far it agrees with the original."""
 
+import logging
 from collections.abc import Iterator
+from importlib import import_module
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,13 +16,14 @@ from ..evaluation.agreement import agreement, observe
 from ..extras import require
 from ..files import check_replaceable, replacing, write_json
 from ..formats.documents import Document, read_records
-from ..models.conventions import conventions_for
 from ..models.encoder import SentenceEncoder
-from ..models.int8 import quantize
-from ..models.sentences import split_sentences
+from ..models.fast.int8 import quantize
 from ..models.windows import Windower
+from ..pipeline.annotations import product_for, registered
 from ..pipeline.loading import load_pipeline
 from ..pipeline.masked_lm import MaskedLM
+from ..text.conventions import conventions_for, language_defaults
+from ..text.sentences import split_sentences
 from .template import template_folder
 from .wheels import LIBRARY
 
@@ -27,8 +31,8 @@ REPORT = "optimization.json"
 _OPTIMIZED = "domainlm_int8"  # in the pipeline's meta
 _SAMPLE_SENTENCES = 200
 _CALIBRATE_EVERY = 4
-_STARTER = {"en": ("assets/surgical/labelled", "text"), "nl": ("assets/dutch/labelled", "sentence")}
-_UNLABELLED = {"en": ("assets/surgical/reports", "text")}  # the heads are surer of what they have learnt from
+
+log = logging.getLogger(__name__)
 
 
 def library_requirements(nlp: Language) -> list[str]:
@@ -36,10 +40,9 @@ def library_requirements(nlp: Language) -> list[str]:
 
 
 def package_name(nlp: Language) -> str:
-    """The pipeline's own name, or that of the workflow if it has only spaCy's default."""
-    if nlp.meta["name"] != "pipeline":
-        return nlp.meta["name"]
-    return "medical_pipeline" if nlp.lang == "nl" else "surgical_pipeline"
+    """The pipeline's own name, or that of the bundled one of its language if it has only spaCy's default."""
+    product = product_for(nlp.lang) if nlp.meta["name"] == "pipeline" else None
+    return product.name if product else nlp.meta["name"]
 
 
 def optimize_pipeline(
@@ -58,13 +61,18 @@ def optimize_pipeline(
     scorers = [pipe for _, pipe in nlp.components if isinstance(pipe, MaskedLM)]
     if not encoders and not scorers:
         raise DomainLMError(f"'{pipeline}' has no encoder of this library to optimize.")
-    lang = nlp.lang or ""
-    starter = _STARTER.get(lang, _STARTER["en"])
-    sentences = _first_of(sample, text_col, lang) if sample else _spread_over(*_UNLABELLED.get(lang, starter), lang)
+    lang, product = nlp.lang or "", product_for(nlp.lang)
+    if sample:
+        sentences = _first_of(sample, text_col, lang)
+    elif product:  # the heads are surer of what they have learnt from
+        sentences = _spread_over(*product.unlabelled, lang)
+    else:
+        log.warning("There is no starter text in '%s': give --sample, to measure the agreement on your own.", lang)
+        sentences = _typical(lang)
     size, strings = _bytes_in(Path(str(nlp.path))), list(nlp.vocab.strings)
     original = observe(nlp, sentences)
 
-    typical = _spread_over(*starter, lang)[::_CALIBRATE_EVERY]  # never the user's, which would leave a trace
+    typical = _typical(lang)  # never the user's, which would leave a trace
     for encoder in encoders:
         quantize(encoder.transformer, Windower(encoder.tokenizer, encoder.transformer).first_windows(typical))
     for scorer in scorers:
@@ -84,6 +92,15 @@ def optimize_pipeline(
         }
         write_json(folder / REPORT, report)
     return report
+
+
+def _typical(lang: str) -> list[str]:
+    """Starter text or, in a language that has none, spaCy's example sentences beside that of the others."""
+    if product := product_for(lang):
+        return _spread_over(*product.labelled, lang)[::_CALIBRATE_EVERY]
+    module = f"{language_defaults(lang).__module__}.examples"
+    examples = import_module(module).sentences if find_spec(module) else []
+    return [*examples, *(text for a in registered() if a.product for text in _typical(a.product.lang)[::2])]
 
 
 def _sentences(path: Path, column: str, lang: str) -> Iterator[str]:

@@ -14,7 +14,7 @@ from spacy.language import Language
 from spacy.strings import StringStore
 
 from ..errors import DomainLMError
-from ..evaluation.pipeline import SCORES, encoder_report
+from ..evaluation.pipeline import encoder_report, score_lines
 from ..files import read_json
 from ..pipeline.loading import load_pipeline
 from .optimize import library_requirements, package_name
@@ -75,7 +75,7 @@ def package_pipeline(
         meta=nlp.meta,
         base_licenses=facts.get("base_licenses", {}),
         metrics=scores,
-        score_names=SCORES,
+        scores=list(score_lines(scores)) if scores else [],
         pretraining=report,
         base=_without_path(base),
     )

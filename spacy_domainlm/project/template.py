@@ -1,6 +1,7 @@
 """Start a project of one's own from the bundled workflow, configs and starter data."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import DomainLMError
@@ -23,10 +24,18 @@ def copy_template(target: Path) -> None:
 
 def init_project(folder: Path) -> None:
     folder = Path(folder)
+    check_new_project(folder, ("project.yml", "assets", "configs"))
+    copy_template(folder)
+    ignore_results(folder)
+
+
+def check_new_project(folder: Path, names: Sequence[str]) -> None:
     if folder.is_file():
         raise DomainLMError(f"{folder} is a file: name a new folder.")
-    if taken := [name for name in ("project.yml", "assets", "configs") if (folder / name).exists()]:
+    if taken := [name for name in names if (folder / name).exists()]:
         raise DomainLMError(f"{folder} already has {taken[0]}, which would be overwritten: name a new folder.")
-    copy_template(folder)
+
+
+def ignore_results(folder: Path) -> None:
     if not (folder / ".gitignore").exists():
         (folder / ".gitignore").write_text(_IGNORED, encoding="utf-8")

@@ -64,5 +64,11 @@ def publish(wheel: Path, packages_dir: Path) -> Path:
     return target
 
 
+def publish_all(wheels_dir: Path, packages_dir: Path) -> None:
+    """The wheels in each folder of `wheels_dir`. Of two with one name, the later stays."""
+    for wheel in sorted(wheels_dir.glob("*/*.whl"), key=lambda path: path.stat().st_mtime):
+        publish(wheel, packages_dir)
+
+
 def _project(wheel: Path) -> str:
     return re.sub(r"[_.]+", "_", wheel.name.partition("-")[0]).lower()

@@ -1,109 +1,155 @@
-"""The steps of the workflow that are no command of their own: its settings, the Dutch encoder, and the results."""
+"""The steps that every workflow has, from text and labels to a wheel. Each imports what it needs once it runs."""
 
-import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import spacy
-
 from ..errors import DomainLMError
-from ..evaluation.pipeline import SCORES
-from ..files import read_json, replacing
-from ..formats.documents import TABLES, find_files
-from ..formats.labelled import LABEL_FILES
-from ..models.checkpoints import NoMaskedLMHead, load_masked_lm, load_tokenizer
-from ..pretraining.corpus import build_corpus
-from ..pretraining.recipe import Recipe
-from .package import check_name
+from ..files import read_json, replacing, write_json
+from ..formats.documents import find_files
+from .steps import Steps
 
-_MASKED_LM_LAYERS = 10  # its last layer alone is too much given to guessing pieces
-_NO_TEXT = "none"  # weasel reads an empty path as the project's folder
+PACKAGES = Path("packages")
 
 
-def check_settings(settings: dict[str, Any]) -> None:
-    """Fail now on what would otherwise fail minutes into the run."""
+class Build(Steps):
+    """A subclass says where its results go, checks its settings, and adds `labels` and `train`."""
+
+    always = ("bundle",)
+    text_dir: Path
+    labels_dir: Path
+    lm_dir: Path
+    pipeline_dir: Path
+    metrics_file: Path
+    wheels_dir: Path
+    card_file: Path
+    name_variable = "name"
+    shown: Sequence[str] = ()  # the variables that `settings` prints; by default all
+
+    def check(self) -> None:
+        """Fail now on what would otherwise fail minutes into the run."""
+
+    def settings(self) -> None:
+        values = {name: self[name] for name in self.shown or self}
+        self.show({"Settings in force": values})
+        sys.stdout.flush()
+        check_rejects(self)
+        self.check()
+        write_json(self.writes(f"metrics/{self.prefix}settings.json"), values)
+
+    def corpus(self, **settings: Any) -> None:
+        from ..pretraining.corpus import build_corpus
+
+        text, output = self.reads(self["text"]), self.writes(self.text_dir)
+        self.show(build_corpus([text], output, text_col=self["text_col"], **reading_settings(self), **settings))
+
+    def pretrain(self) -> None:
+        budget = {"max_steps": self.number("max_steps"), "max_minutes": self.number("max_minutes", float)}
+        self._pretrain(self["recipe"], budget)
+
+    def _pretrain(self, recipe_file: str, budget: Mapping[str, Any]) -> None:
+        from ..pretraining.recipe import Recipe
+        from ..pretraining.run import pretrain
+
+        recipe = Recipe.load(self.reads(recipe_file), base=self.model(self["base"]), **budget)
+        report = pretrain(self.reads(self.text_dir), self.writes(self.lm_dir), recipe)
+        self.show({name: report[name] for name in ("steps", "epochs", "heldout_loss_before", "heldout_loss")})
+
+    def _train(self, config: str | Path, model: Path, settings: Mapping[str, Any]) -> None:
+        """`spacy train`, into the folder above `model`."""
+        from spacy.cli.train import train
+
+        train(self.reads(config), self.writes(model).parent, use_gpu=self.number("gpu_id"), overrides=dict(settings))
+
+    def evaluate(self) -> None:
+        from ..evaluation.pipeline import evaluate_pipeline
+
+        results = evaluate_pipeline(self.reads(self.pipeline_dir), self.reads(self.labels_dir / "dev.spacy"))
+        write_json(self.writes(self.metrics_file), results)
+        self.show(results["scores"])
+
+    def package(self, sources: Path | None = None) -> None:
+        from .package import package_pipeline
+
+        wheels = package_pipeline(
+            self.reads(self.pipeline_dir),
+            self.writes(self.wheels_dir),
+            name=self[self.name_variable],
+            version=self["version"],
+            card=self.reads(self.card_file),
+            metrics=self.reads(self.metrics_file),
+            sources=sources,
+        )
+        print(*wheels, sep="\n")
+
+    def summary(self, *more_metrics: Path) -> None:
+        metrics = [self.reads(path) for path in (self.metrics_file, *more_metrics)]
+        write_summary(metrics, self.reads(PACKAGES), self.writes("metrics/summary.txt"))
+
+    def bundle(self, *more_models: str, project: Path | None = None) -> None:
+        from .bundle import write_bundle
+
+        models = {variable: self[variable] for variable in ("base", *more_models)}
+        self.show(write_bundle(Path("bundle"), models, listed(self["bundle_extras"]), project=project))
+
+
+def listed(value: str) -> list[str]:
+    return value.replace(",", " ").split()
+
+
+def check_rejects(settings: Mapping[str, str]) -> None:
     if settings.get("rejects", "skip") not in ("refuse", "skip"):
         raise DomainLMError(f"rejects is {settings['rejects']!r}; it must be refuse or skip.")
-    if "nl_name" in settings:
-        return _check_dutch_settings(settings)
-    find_files([settings["text"]])
-    find_files([settings["labels"]], LABEL_FILES)
-    find_files([settings["config"], settings["recipe"]], [".cfg"])
+
+
+def check_inputs(settings: Mapping[str, str]) -> None:
+    """The labels, the configs, the name and the base model."""
+    from ..models.checkpoints import load_tokenizer
+    from ..pipeline.labels import LABEL_FILES
+    from .package import check_name
+
+    find_files([Path(settings["labels"])], LABEL_FILES)
+    find_files([Path(settings["config"]), Path(settings["recipe"])], [".cfg"])
     check_name(settings["name"], settings["version"])
     load_tokenizer(settings["base"])
 
 
-def _check_dutch_settings(settings: dict[str, Any]) -> None:
-    find_files([settings["nl_labels"]], TABLES)
-    find_files([settings["nl_config"], settings["nl_recipe"]], [".cfg"])
-    check_name(settings["nl_name"], settings["version"])
-    if not re.fullmatch(r"auto|[1-9]\d*", settings["nl_layers"]):
-        raise DomainLMError(f"nl_layers is {settings['nl_layers']!r}; it must be auto, or 1 or more.")
-    if not settings["nl_text"]:
-        raise DomainLMError(f"nl_text is empty: give a path, or '{_NO_TEXT}'.")
-    if settings["nl_text"] == _NO_TEXT:
-        load_tokenizer(settings["nl_encoder"])
-        return
-    find_files([settings["nl_text"]])
-    if _dutch_recipe(settings).strategy != "scratch":
-        load_masked_lm(settings["nl_base"])
+def reading_settings(settings: Mapping[str, str]) -> dict[str, Any]:
+    skip = settings.get("rejects") == "skip"
+    return {"encoding": settings.get("encoding"), "separator": settings.get("sep"), "skip_rejects": skip}
 
 
-def _dutch_recipe(settings: dict[str, Any]) -> Recipe:
-    steps = settings["nl_max_steps"]
-    return Recipe.load(
-        settings["nl_recipe"], base=settings["nl_base"], max_steps=(int(steps) or None) if steps.isdigit() else steps
-    )
-
-
-def prepare_dutch_encoder(settings: dict[str, Any], corpus_dir: Path, model_dir: Path, output: Path) -> None:
-    """Write the training config. It gets `masked_lm` if its encoder has a masked-LM head."""
-    encoder = settings["nl_encoder"]
-    if settings["nl_text"] != _NO_TEXT:
-        from ..pretraining.run import pretrain  # slow to import
-
-        build_corpus(
-            [settings["nl_text"]],
-            corpus_dir,
-            text_col=settings["nl_text_col"],
-            lang="nl",
-            encoding=settings.get("encoding"),
-            separator=settings.get("sep"),
-            skip_rejects=settings.get("rejects") == "skip",
-        )
-        pretrain(corpus_dir, model_dir, _dutch_recipe(settings))
-        encoder = model_dir.as_posix()
-    config = spacy.util.load_config(settings["nl_config"], overrides={"paths.encoder": encoder})
-    has_head = _has_masked_lm(encoder)
-    if settings["nl_layers"] != "auto" or has_head:
-        layers = _MASKED_LM_LAYERS if settings["nl_layers"] == "auto" else int(settings["nl_layers"])
-        config["components"]["transformer"]["model"]["layers"] = layers
-    if has_head and "masked_lm" not in config["components"]:
+def add_masked_lm(config: Any, encoder: str) -> None:
+    """Give a training config the `masked_lm` component, unless it has one."""
+    if "masked_lm" not in config["components"]:
         share = "transformer" if "transformer" in config["training"]["frozen_components"] else None
         config["nlp"]["pipeline"].append("masked_lm")
         config["components"]["masked_lm"] = {"factory": "domainlm_masked_lm", "model_name": encoder, "share": share}
+
+
+def write_summary(metrics: Sequence[Path], packages_dir: Path, output: Path) -> None:
+    """Of those pipelines that have been scored."""
+    text = summarize([path for path in metrics if path.exists()], packages_dir)
     with replacing(output) as new:
-        config.to_disk(new, interpolate=False)
-
-
-def _has_masked_lm(model: str) -> bool:
-    try:
-        load_masked_lm(model)
-    except NoMaskedLMHead:
-        return False
-    return True
+        new.write_text(text + "\n", encoding="utf-8")
+    print(text)
 
 
 def summarize(metrics: Sequence[Path], packages_dir: Path) -> str:
+    from ..evaluation.pipeline import score_lines
+
     lines = []
     for path in metrics:
         results = read_json(path)
-        lines.append(f"{path.stem.capitalize()} pipeline: scores on {results['docs']} held-out labelled sentences")
-        lines += [f"  {SCORES[name]:<22}{value:.3f}" for name, value in results["scores"].items()]
+        size = (
+            f"{results['documents']} held-out documents" if "documents" in results else f"{results['docs']} sentences"
+        )
+        lines.append(f"{results.get('name') or path.stem.capitalize() + ' pipeline'}: scores on {size}")
+        lines += [f"  {title:<22}{value}" + f" ({ends})" * bool(ends) for title, value, ends in score_lines(results)]
         before, after = results.get("heldout_losses") or (None, None)
         if after is not None:
             lines.append(f"  {'Language model loss':<22}{after:.3f} (from {before:.3f})")
-        lines += ["", "Example", *(f"  {line}" for line in results["example"]), ""]
+        lines += ["", "Example", *(f"  {line}" for line in results["example"]), ""] if results["example"] else [""]
     wheels = " ".join(map(str, sorted(packages_dir.glob("*.whl"))))
     return "\n".join([*lines, "To install", f"  pip install {wheels}"])

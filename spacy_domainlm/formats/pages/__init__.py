@@ -3,18 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader, StrictUndefined
 
 from ...files import replacing
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
+def write_page(path: Path, template: str | Path, **values: Any) -> None:
+    """`template` is the name of one beside this module, or a path to one that extends `page.html.jinja`."""
+    elsewhere = [FileSystemLoader(template.parent)] if isinstance(template, Path) else []
     environment = Environment(
-        loader=PackageLoader(__name__, ""),
+        loader=ChoiceLoader([*elsewhere, PackageLoader(__name__, "")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     with replacing(path) as new:
-        environment.get_template(template).stream(values).dump(str(new), "utf-8", errors="replace")
+        environment.get_template(Path(template).name).stream(values).dump(str(new), "utf-8", errors="replace")

@@ -1,0 +1,96 @@
+"""Every use of another library's private interface, and every patch to one, with the version that needs it."""
+
+import copy
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoModelForMaskedLM
+from transformers.initialization import no_init_weights
+
+_BUILDING = threading.Lock()
+
+
+def has_avx512_bf16() -> bool:
+    """torch 2.13 has no public test for one instruction set."""
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def has_vnni() -> bool:
+    """torch 2.13, as above."""
+    return torch.cpu._is_vnni_supported()
+
+
+def onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """torch 2.13 sends float32 products to oneDNN only through this operator."""
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
+def with_submodule(module: nn.Module, name: str, replacement: nn.Module) -> Any:
+    """A view of a module with one child replaced. In torch 2.13 a shallow copy shares its table of children."""
+    view = copy.copy(module)
+    vars(view).pop("forward", None)  # the wrapper of Accelerate 1.16, which is bound to the original
+    view._modules = {**module._modules, name: replacement}
+    return view
+
+
+@contextmanager
+def next_forward(module: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
+    """Replace the module's next call. The masked-LM classes of Transformers 5.27 cannot be given hidden states."""
+
+    def once(*arguments: Any, **settings: Any) -> Any:
+        del module.forward
+        return forward(*arguments, **settings)
+
+    module.forward = once
+    try:
+        yield
+    finally:
+        vars(module).pop("forward", None)
+
+
+@contextmanager
+def without_random_weights() -> Iterator[None]:
+    """Transformers 5.27 patches torch for this, and two overlapping uses would leave it patched for good."""
+    with _BUILDING, no_init_weights():
+        yield
+
+
+def has_masked_lm_class(config: Any) -> bool:
+    """Transformers 5.27 tells this otherwise only by failing to load."""
+    return type(config) in AutoModelForMaskedLM._model_mapping
+
+
+def use_one_gpu(arguments: Any) -> None:
+    """The Trainer of Transformers 5.27 has no setting that keeps a process from DataParallel."""
+    arguments._n_gpu = min(arguments.n_gpu, 1)
+
+
+def network_of(shim: Any) -> Any:
+    """Thinc 10 has no accessor for the torch module of a shim."""
+    return shim._model
+
+
+def set_network(shim: Any, network: nn.Module) -> None:
+    """Thinc 10, as above."""
+    shim._model = network
+
+
+def objects_of(shim: Any) -> Any:
+    """spacy-transformers 2.0 has no accessor for the tokenizer and the encoder of a shim."""
+    return shim._hfmodel
+
+
+def take_over(model: Any, forward: Callable[..., Any], model_class: type) -> None:
+    """The TransformerModel of spacy-transformers 2.0 takes neither its forward pass nor what builds its encoder."""
+    model._func = forward
+    model.layers[0].shims[0].model_cls = model_class
+
+
+def drop_graph_bytes(session: Any) -> None:
+    """ONNX Runtime 1.32 keeps a third copy of the weights, which only its fallback reads."""
+    session.disable_fallback()
+    session._model_bytes = None

@@ -1,0 +1,139 @@
+"""ICF levels for a table of notes, in the format of aproof-icf-classifier, with their evidence and timelines."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+
+from ...batch.journal import Entry
+from ...batch.processing import Reading, Work
+from ...batch.runner import OUTPUTS, Job, Settings, run
+from ...errors import DomainLMError
+from ...formats.columns import Row, normal
+from ...formats.delimited import looks_like_formula
+from ...formats.documents import Document
+from ...formats.tables import DELIMITED, TABLE_OUTPUTS, Rereadable, write_table
+from .evidence import get_evidence, get_levels, level_of, probability_of
+from .levels import LevelRegressor
+from .timeline import Timeline
+
+_EVIDENCE = ("domain", "probability", "level", "start", "end", "sentence")
+_PAGES = (".html", ".htm")
+
+log = logging.getLogger(__name__)
+
+
+def classify_notes(
+    table: Path,
+    *,
+    pipeline: str | Path | Language = "nl_medical_pipeline",
+    output: Path | None = None,
+    evidence: Path | None = None,
+    timeline: Path | None = None,
+    patient_col: str | None = None,
+    date_col: str | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Write the table again, tab-separated, with a `_lvl` column for each domain.
+
+    `settings` are those of `runner.Settings`. Returns the counts.
+    """
+    table, options = Path(table), Settings(**settings)
+    if bool(timeline) != bool(patient_col) or bool(timeline) != bool(date_col):
+        raise DomainLMError("--timeline, --patient-col and --date-col go together: give all three.")
+    job = _Classify(table, options.text_col, Timeline(patient_col, date_col) if patient_col and date_col else None)
+    output = Path(output or _beside(table))
+    wanted = [(output, OUTPUTS), (evidence, TABLE_OUTPUTS), (timeline, _PAGES)]
+    job.outputs = [(Path(path), suffixes) for path, suffixes in wanted if path]
+    summary = run(job, pipeline, [table], options)
+    if job.formulas and output.suffix.lower() in DELIMITED:
+        log.warning(
+            "%d cells start with =, +, - or @, as they did in the input. For Excel, use --output NAME.xlsx.",
+            job.formulas,
+        )
+    return {"notes": summary.pop("records"), "output": str(output), **summary}
+
+
+def _beside(table: Path) -> Path:
+    if table.is_dir():
+        return table.resolve().with_name(f"{table.resolve().name}_output.csv")
+    return table.with_name(f"{Path(table.stem).stem if table.suffix.lower() == '.gz' else table.stem}_output.csv")
+
+
+def _view(reading: Reading) -> dict[str, Any]:
+    spans = get_evidence(reading.doc)
+    found = [(s.label_, probability_of(s), level_of(s), s.start_char, s.end_char, s.text) for s in spans]
+    return {"levels": get_levels(reading.doc), "evidence": found}
+
+
+class _Classify(Job):
+    work = Work(_view)
+
+    def __init__(self, table: Path, text_col: str, course: Timeline | None) -> None:
+        self.table = table
+        self.text_col = text_col
+        self.course = course
+        self.other_cols = course.columns if course else ()
+        self.names: list[str] = []
+        self.formulas = 0
+
+    def _row(self, record: Document) -> Row:
+        """A note that is a file of its own has a row too."""
+        return record.row or Row(record.place, ["id", self.text_col], [record.id, record.text])
+
+    def check(self, number: int, record: Document) -> None:
+        row = self._row(record)
+        if row.names != self.names:
+            known = set(map(normal, self.names))
+            self.names += [name for name in row.names if normal(name) not in known]
+        self.formulas += sum(map(looks_like_formula, row.cells))
+        if self.course:
+            self.course.check(row, number)
+
+    def check_all(self, records: int) -> None:
+        if not records:
+            raise DomainLMError(f"{self.table} is empty of notes.")
+        if self.course and self.names:
+            self.course.report()
+
+    def check_pipeline(self, nlp: Language) -> None:
+        head = next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, LevelRegressor)), None)
+        if head is None:
+            raise DomainLMError(f"The pipeline '{nlp.meta['name']}' gives no ICF levels: use nl_medical_pipeline.")
+        self.scales, self.domain_names = head.cfg["scales"], head.cfg["names"]
+        self.columns = {f"{domain}_lvl": domain for domain in sorted(head.labels)}
+        if taken := [name for name in self.columns if name in self.names]:
+            raise DomainLMError(f"{self.table} already has a column {taken[0]}: remove the levels of the earlier run.")
+
+    def keep(self, record: Document) -> dict[str, Any]:
+        """The lines of JSON Lines, and the sheets of a workbook, may each have other columns."""
+        _, names, cells = self._row(record)
+        by_name = dict(zip(map(normal, names), cells, strict=True))
+        return {"cells": cells if names == self.names else [by_name.get(normal(name)) for name in self.names]}
+
+    def summarize(self, entries: Iterable[Entry]) -> dict[str, Any]:
+        return {"left_off_timeline": len(self.course.left_out)} if self.course else {}
+
+    def write(self, path: Path, entries: Iterable[Entry]) -> None:
+        if path == self.outputs[0][0]:
+            domains = self.columns.values()
+            rows = Rereadable(lambda: ([*e["cells"], *map(e["result"]["levels"].get, domains)] for e in entries))
+            types = dict.fromkeys(self.columns, "f8")
+            write_table(path, [*self.names, *self.columns], rows, separator="\t", verbatim=True, types=types)
+        elif self.course and path.suffix.lower() in _PAGES:
+            for entry in entries:
+                self.course.add(Row("", self.names, entry["cells"]), **entry["result"])
+            self.course.write(path, self.scales, self.domain_names)
+        else:
+            others = [n for n, name in enumerate(self.names) if normal(name) != normal(self.text_col)]
+            own = [f"evidence_{name}" if name in self.names else name for name in ("row", *_EVIDENCE)]
+            found = Rereadable(lambda: _evidence(entries, others))
+            write_table(path, [*(self.names[n] for n in others), *own], found, separator="\t")
+
+
+def _evidence(entries: Iterable[Entry], columns: Sequence[int]) -> Iterator[list[object]]:
+    for entry in entries:
+        for found in entry["result"]["evidence"]:
+            yield [*(entry["cells"][n] for n in columns), entry["number"], *found]

@@ -1,0 +1,86 @@
+"""A step's target, instrument and location."""
+
+import re
+from collections.abc import Sequence
+
+from spacy.tokens import Span, Token
+
+from ....pipeline.frames import Frame
+from ....text.spelling import plain
+
+_TOOL_ROLES = ("ARG2", "ARG3", "ARGM-MNR")
+_MEANS = re.compile(r"\b((?<!along )with|using|utili[sz]ing|employing|by(?! \w+ing)|via|use of)\b")
+_HELD = re.compile(r"(between|over|on|under)\b")  # "divided between clamps", if that is the manner
+_USED = re.compile(r"\b(use[sd]?|utili[sz]e[sd]?|employ(s|ed)?)\b")
+_PLACE = re.compile(
+    r"\b(in|into|on|onto|at|to|over|under|beneath|underneath|below|above|behind|around|across|along|alongside|through"
+    r"|within|inside|between|against|near|from|off|out of|per)\b"
+)
+_NOT_A_PLACE = re.compile(r"\b(position|place|supine|prone|trendelenburg|fashion|mmhg|pieces|half|suction|pathology)$")
+
+
+def lower(token: Token) -> str:
+    return plain(token.lower_)
+
+
+def words(span: Span) -> str:
+    return " ".join(plain(span.text).lower().split())
+
+
+def lead_of(frame: Frame, frames: Sequence[Frame], sentence: Span) -> Span:
+    """The words before a verb, back to the verb before it, a semicolon or the start of the sentence."""
+    doc, verb = sentence.doc, frame.predicate.start
+    start = max([sentence.start, verb - 30, *(f.predicate.end for f in frames if f.predicate.end <= verb)])
+    return doc[max([start, *(token.i + 1 for token in doc[start:verb] if token.text == ";")]) : verb]
+
+
+def target_of(frame: Frame) -> Span | None:
+    return next(iter(frame.find("ARG1")), None)
+
+
+def only_introduces(frame: Frame, frames: Sequence[Frame]) -> bool:
+    """Whether the verb leads into another and is no action itself: "we attempted to pass the wire"."""
+    target = target_of(frame)
+    if target is not None and frame.roleset.startswith("do.") and words(target) in ("this", "that", "so"):
+        return True
+    if target is None or lower(target[0]) != "to":
+        return False
+    return any(contains(target, other.predicate) for other in frames)
+
+
+def location_of(frame: Frame) -> Span | None:
+    """The first ARGM-LOC, or else a numbered role that names a place."""
+    numbered = frame.find("ARG2", "ARG3", "ARG4")
+    places = (a for a in numbered if _names_place(a))
+    return next(iter(frame.find("ARGM-LOC")), None) or next(places, None)
+
+
+def _names_place(argument: Span) -> bool:
+    text = words(argument)
+    return bool(_PLACE.search(text)) and not _MEANS.match(text) and not _NOT_A_PLACE.search(text)
+
+
+def instrument_of(frame: Frame, frames: Sequence[Frame], tools: Sequence[Span]) -> Span | None:
+    """The first of `tools` that the action is done with."""
+    doc, verb = frame.predicate.doc, frame.predicate.start
+    for argument in frame.find(*_TOOL_ROLES):
+        for tool in (tool for tool in tools if contains(argument, tool)):
+            lead = words(doc[argument.start : tool.start])
+            if _MEANS.search(lead) or (argument.label_ == "ARGM-MNR" and _HELD.match(lead)):
+                return tool
+            if argument.end <= verb and _USED.search(words(doc[max(0, argument.start - 3) : verb])):
+                return tool
+    # "A retractor was placed to expose the disc": the purpose is served by what was placed.
+    if (main := governor(frame, frames, "ARGM-PRP")) and (placed := target_of(main)):
+        return next((tool for tool in tools if contains(placed, tool)), None)
+    return None
+
+
+def contains(outer: Span, inner: Span) -> bool:
+    return outer.start <= inner.start and inner.end <= outer.end
+
+
+def governor(frame: Frame, frames: Sequence[Frame], *roles: str) -> Frame | None:
+    """The nearest frame that has this one's predicate inside an argument with one of `roles`."""
+    governors = [other for other in frames if any(contains(a, frame.predicate) for a in other.find(*roles))]
+    return min(governors, key=lambda other: abs(other.predicate.start - frame.predicate.start), default=None)

@@ -1,0 +1,113 @@
+"""Tables of texts with their classes, and with scores on scales. docs/labels.md names the columns."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from ..errors import DomainLMError
+from .columns import Row, normal
+from .documents import cell_text
+from .records import LabelError, TextRecord
+
+TEXT_COLUMNS = ("sentence", "text")
+_ONE_CLASS = ("label", "class", "category")
+_CODES = ("domains", "domain")  # these have no spaces in them
+_CLASSES = (*_CODES, "labels", "classes", "categories", *_ONE_CLASS)
+_LEVELS = ("levels", "level")
+_SCALE = re.compile(r"(?i)(.+?)[\s_-]+(?:score|level|lvl)|(score|rating|level)")
+_GROUPS = ("patient", "patient id", "note", "note id", "document", "document id", "doc id", "report id")
+_NO_CLASS = ("none", "geen", "-")
+_NO_LEVEL = ("", "?", "-", "none", "null", "nan", "na", "n/a")
+
+
+def group_of(row: Row) -> str | None:
+    """Rows of one patient or note stay together when labels are split."""
+    found = _cell(row, _GROUPS)
+    return cell_text(found[1]) or None if found else None
+
+
+def add_table_labels(rows: Sequence[tuple[Row, TextRecord]], counts: Counter) -> None:
+    """Give each record the classes and scores of its row. How a cell is split depends on the whole column."""
+    cells = [_cell(row, _CLASSES) for row, _ in rows]
+    whole = {_name(value).casefold() for _, value in filter(None, cells)}
+    commas = any(part.strip() in whole for cell in whole if "," in cell for part in cell.split(","))
+    lists = [_classes(*cell, commas) if cell else None for cell in cells]
+    several = any(len(names or ()) > 1 for names in lists)
+    mistakes = []
+    for (row, record), cell, names in zip(rows, cells, lists, strict=True):
+        try:
+            paired = _cell(row, _LEVELS) if cell else None
+            if cell and names is not None:
+                if several or paired or cell[0] not in _ONE_CLASS:
+                    record["classes"] = [name for name in names if name.casefold() not in _NO_CLASS]
+                elif names or len(whole - {""}) == 1:  # with one class, a row that lacks it is its opposite
+                    record["classes"] = names
+                else:
+                    counts["rows_without_a_label"] += 1
+            if cell and (paired or cell[0] in _CODES):
+                what = "domains" if cell[0] in _CODES else "labels"
+                record["levels"] = _levels(record["classes"], cell_text(paired[1]) if paired else "", what)
+            if scores := dict(_scores(row, bool(paired))):
+                record["levels"] = {**record.get("levels", {}), **scores}
+        except DomainLMError as error:
+            mistakes.append(f"{row.place}: {error}")
+    if mistakes:
+        raise LabelError(mistakes)
+
+
+def _cell(row: Row, names: Sequence[str]) -> tuple[str, object] | None:
+    """The first of these columns that the row has, and its value."""
+    cells = {normal(name): cell for name, cell in zip(row.names, row.cells, strict=True) if not isinstance(cell, dict)}
+    return next(((name, cells[name]) for name in names if name in cells), None)
+
+
+def _name(value: object) -> str:
+    return cell_text(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _classes(column: str, value: object, commas: bool) -> list[str]:
+    if column in _CODES:
+        return _items(cell_text(value))
+    if isinstance(value, str) and value.strip().startswith("["):
+        with suppress(ValueError, SyntaxError):
+            value = ast.literal_eval(value.strip())
+    if not isinstance(value, list):
+        value = re.split("[;|,]" if commas or column not in _ONE_CLASS else "[;|]", _name(value))
+    if any(isinstance(item, list | dict) for item in value):
+        raise DomainLMError(f"'{column}' must hold names of classes. Spans go in 'entities': see docs/labels.md.")
+    return [name for item in value if (name := _name(item))]
+
+
+def _items(cell: str, separators: str = ",;|/") -> list[str]:
+    """The items of a list as people type it, or as Python prints it."""
+    return re.findall(rf"[^\s\[\]'\"{separators}]+", cell)
+
+
+def _levels(names: list[str], cell: str, what: str) -> dict[str, float | None]:
+    values = _items(cell) if cell.casefold() not in _NO_LEVEL else []
+    if len(values) > len(names):  # then its commas are decimal ones
+        values = _items(cell, ";|/")
+    if all(value.casefold() in _NO_LEVEL for value in values):
+        values = ["?"] * len(names)
+    if len(values) != len(names):
+        raise DomainLMError(f"{len(values)} levels for {len(names)} {what}; write ? for a level that is unknown")
+    if len({name.casefold() for name in names}) < len(names):
+        raise DomainLMError(f"one of the {what} is repeated")
+    return {name: _number(value, "a level") for name, value in zip(names, values, strict=True)}
+
+
+def _scores(row: Row, paired: bool) -> Iterator[tuple[str, float]]:
+    for name, cell in zip(row.names, row.cells, strict=True):
+        if (match := _SCALE.fullmatch(str(name).strip())) and not (paired and normal(name) in _LEVELS):
+            if (score := _number(cell_text(cell), repr(name))) is not None:
+                yield match[1] or match[2], score
+
+
+def _number(value: str, what: str) -> float | None:
+    if value.casefold() in _NO_LEVEL:
+        return None
+    if not re.fullmatch(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?", value := value.replace("−", "-")):
+        raise DomainLMError(f"{what} must be a number, or ? if it is unknown")
+    return float(value.replace(",", "."))

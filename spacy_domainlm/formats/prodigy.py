@@ -1,0 +1,28 @@
+"""Prodigy's JSON Lines, in our own fields."""
+
+from collections import Counter
+from typing import Any
+
+FIELDS = ("spans", "answer", "accept")
+
+
+def from_prodigy(task: dict[str, Any], marks_spans: bool, counts: Counter) -> dict[str, Any] | None:
+    """None for a task that says nothing sure. In a file that `marks_spans`, a task without any has no entities."""
+    answer, relations = task.get("answer", "accept"), task.get("relations")
+    yes_or_no = "answer" in task and isinstance(task.get("label"), str) and not task.get("spans")
+    if answer != "accept" and not (answer == "reject" and yes_or_no):
+        counts["tasks_not_accepted"] += 1
+        return None
+    counts["relations"] += len(relations) if isinstance(relations, list) else 0
+    record = {name: value for name, value in task.items() if name not in (*FIELDS, "tokens", "options", "relations")}
+    if "answer" in task:
+        record = {name: record[name] for name in record if name not in ("label", "score")}
+    if "accept" in task:
+        record["classes"] = task["accept"]
+    elif yes_or_no:
+        record["cats"] = {task["label"]: float(answer == "accept")}
+    if "spans" in task or (marks_spans and not yes_or_no and "accept" not in task):
+        record["entities"] = task.get("spans", [])
+    if task.get("_view_id") == "ner":  # one suggestion was confirmed, and the rest of the text was not looked at
+        record["unknown"] = [{"start": 0, "end": len(str(task.get("text")))}]
+    return record

@@ -1,0 +1,1 @@
+"""Quicker ways to the same result: no padding, oneDNN, and int8."""

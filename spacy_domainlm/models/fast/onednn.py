@@ -1,0 +1,55 @@
+"""Float32 linear layers through oneDNN. Torch's default, MKL, runs at little over half its speed on AMD processors."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from ..._compat import onednn_linear
+
+_LEAST_WEIGHTS = 2**16  # a smaller product is over before oneDNN has set it up
+
+# oneDNN and torch each keep code for the last 1,024 shapes, a megabyte or more apiece. Without padding nearly every
+# batch has a shape of its own, so they would fill gigabytes that are never used again.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "96")
+
+
+def fast_products() -> AbstractContextManager:
+    """Within it, linear layers give the same result up to rounding. `torch.backends.mkldnn.enabled` turns it off."""
+    usable = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+    return _OneDnn() if usable and torch.backends.mkldnn.enabled else nullcontext()
+
+
+class _OneDnn(TorchFunctionMode):
+    def __torch_function__(self, func: Callable, types: Any, args: Sequence = (), kwargs: Any = None) -> Any:
+        if func is torch.nn.functional.linear and len(args) == 3 and _suits(args[0], args[1]):
+            return _Linear.apply(*args)
+        return func(*args, **kwargs or {})
+
+
+def _suits(inputs: Tensor, weight: Tensor) -> bool:
+    plain = inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return plain and inputs.numel() > 0 and weight.numel() >= _LEAST_WEIGHTS
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(inputs, weight)
+        return onednn_linear(inputs, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = context.saved_tensors
+        for_inputs, for_weight, for_bias = context.needs_input_grad
+        rows = gradient.flatten(0, -2)
+        return (
+            onednn_linear(gradient, weight.T) if for_inputs else None,
+            onednn_linear(rows.T, inputs.flatten(0, -2).T) if for_weight else None,
+            rows.sum(0) if for_bias else None,
+        )

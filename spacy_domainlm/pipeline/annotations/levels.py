@@ -1,0 +1,121 @@
+"""Levels: scores on a scale, of sentences and of whole texts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean, median
+from typing import Any, cast
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ...formats.records import Bounds, LevelRecord, TextRecord, trimmed
+from ..level_spans import LEVELS
+from ..sentencizer import count_sentences
+from .base import Annotation, Components, Tally, head_block, labelled, span_at
+from .classes import is_typed
+
+Means = dict[str, float | None]
+
+
+class Levels(Annotation[TextRecord]):
+    """A subclass can keep its levels elsewhere, under other `fields`: those of the whole text, and the evidence."""
+
+    fields: Mapping[str, Any] = {"levels": Means, "level_evidence": list[LevelRecord]}
+    figures: Mapping[str, str | None] = {"levels_mae": "Level MAE"}
+    stored = LEVELS
+
+    def write(self, doc: Doc, record: TextRecord) -> None:
+        if self.stored.key in doc.spans:
+            evidence = [
+                {**labelled(span), "probability": self.stored.probability_of(span), "level": self.stored.level_of(span)}
+                for span in self.stored.evidence(doc)
+            ]
+            cast(dict, record).update(zip(self.fields, (self.stored.means(doc), evidence), strict=True))
+
+    def read(self, record: TextRecord, doc: Doc) -> None:
+        if self.is_in(record):
+            self.stored.set(doc, [(span_at(doc, e), e["label"], None, e["level"]) for e in self.evidence(record)])
+
+    def evidence(self, record: TextRecord) -> list[LevelRecord]:
+        """Where a record names none, each level's evidence is the whole text."""
+        means, evidence = self._parts(record)
+        whole = trimmed(record["text"], 0, len(record["text"]))
+        return [{**whole, "label": n, "level": v} for n, v in means.items()] if evidence is None else evidence
+
+    def tidy(self, record: TextRecord) -> None:
+        """`annotate` gives a level three times over. Whichever a person has changed holds."""
+        means, evidence = self._parts(record)
+        sentences = [sentence for sentence in record.get("sentences", ()) if sentence.get("cats")]
+        if evidence is None and means and sentences:
+            evidence = [
+                {"start": s["start"], "end": s["end"], "label": name, "level": level}
+                for s in sentences
+                for name, level in means.items()
+                if s["cats"].get(name, 1) >= 0.5
+            ]
+        if evidence is None:
+            return
+        for name, level in means.items():
+            own = [item for item in evidence if item["label"] == name]
+            if is_typed(level) and not any(is_typed(item["level"]) for item in own):
+                for item in own:
+                    item["level"] = level
+        for sentence in sentences:
+            cats, own = sentence["cats"], [item for item in evidence if _overlap(item, sentence)]
+            names = {item["label"] for item in own}
+            if gated := cats.keys() & {*means, *names}:
+                cats |= {name: float(name in names) for name in gated if not is_typed(cats[name])}
+                cats |= {name: float(value >= 0.5) for name, value in cats.items()}
+                evidence = [item for item in evidence if item not in own or cats.get(item["label"], 1)]
+        cast(dict, record)[list(self.fields)[1]] = evidence
+
+    def numbers(self, record: TextRecord) -> Mapping[str, float]:
+        levels: dict[str, list[float]] = {}
+        for item in self.evidence(record):
+            if item["level"] is not None:
+                levels.setdefault(item["label"], []).append(item["level"])
+        return {name: fmean(values) for name, values in levels.items()}
+
+    def tally(self, gold: TextRecord, found: TextRecord) -> Iterable[Tally]:
+        return self.errors("levels_mae", gold, found)
+
+    def errors(self, figure: str, gold: TextRecord, found: TextRecord) -> Iterable[Tally]:
+        given = self.numbers(found)
+        return (
+            Tally(figure, abs(given[name] - level), 1) for name, level in self.numbers(gold).items() if name in given
+        )
+
+    def describe(self, doc: Doc) -> Iterable[str]:
+        for span in self.stored.evidence(doc) if self.stored.key in doc.spans else ():
+            yield f"{span.label_} level {self.stored.level_of(span):.1f}: {span.text}"
+
+    def configure(self, records: Sequence[TextRecord], nlp: Language, components: Components) -> None:
+        if not (scales := self.scales(records)):
+            return
+        classes = {name for record in records for name in record.get("cats", ())} if "textcat" in components else set()
+        if classes & scales.keys():
+            components["textcat"] |= {"exclusive": False, "pooling": "max"}
+        texts = [record["text"][item["start"] : item["end"]] for record in records for item in self.evidence(record)]
+        components["scales"] = head_block(
+            "domainlm_scales",
+            "domainlm.NgramClassifier.v1",
+            {"width": 128, "depth": 1, "dropout": 0.2},
+            always=sorted(scales.keys() - classes),
+            whole_text=median(count_sentences(nlp, text) for text in texts[:1000]) > 1,
+            scales=[[name, *ends] for name, ends in scales.items()],
+        )
+
+    def scales(self, records: Sequence[TextRecord]) -> dict[str, list[float]]:
+        """Each scale reaches from its lowest level in the records to its highest."""
+        seen: dict[str, list[float]] = {}
+        for item in (item for record in records for item in self.evidence(record)):
+            if item["level"] is not None:
+                seen.setdefault(item["label"], []).append(item["level"])
+        return {name: [min(own), max(own) + (min(own) == max(own))] for name, own in sorted(seen.items())}
+
+    def _parts(self, record: TextRecord) -> tuple[Means, list[LevelRecord] | None]:
+        means, evidence = (cast(dict, record).get(name) for name in self.fields)
+        return means or {}, evidence
+
+
+def _overlap(first: Bounds, second: Bounds) -> bool:
+    return first["start"] < second["end"] and second["start"] < first["end"]

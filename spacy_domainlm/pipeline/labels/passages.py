@@ -1,0 +1,101 @@
+"""Between whole texts, on which a pipeline is scored, and the passages that it learns from."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from itertools import pairwise
+from typing import TypeVar
+
+from spacy.language import Language
+
+from ...formats.records import Bounds, TextRecord, edges, excerpt, parts_of, spans_in, trimmed
+from ...text.sentences import sentence_bounds
+from ..records import label_fields
+from ..sentencizer import conventions_of
+
+Span = TypeVar("Span", bound=Bounds)
+Placed = list[tuple[int, TextRecord]]  # passages, each after its offset in the whole text
+
+
+def cut_at(record: TextRecord, offsets: Iterable[int]) -> Placed:
+    """The stretches between these offsets, without white space at their edges."""
+    text, passages, last = record["text"], Placed(), None
+    for start, end in (edges(trimmed(text, *pair)) for pair in pairwise(sorted({0, *offsets, len(text)}))):
+        if start < end:
+            passages.append((start, passage := excerpt(record, start, end)))
+            if last is not None or "gap" in record:
+                passage["gap"] = record["gap"] if last is None else text[last:start]
+            last = end
+    return passages
+
+
+def whole_texts(passages: Iterable[TextRecord]) -> list[tuple[str, Placed]]:
+    """Passages that go on from each other become one text again."""
+    runs: list[Placed] = []
+    for passage in passages:
+        if runs and "gap" in passage:
+            offset, before = runs[-1][-1]
+            runs[-1].append((offset + len(before["text"]) + len(passage["gap"]), passage))
+        else:
+            runs.append([(0, passage)])
+    return [("".join(p.get("gap", "") * bool(at) + p["text"] for at, p in run), run) for run in runs]
+
+
+def learnable(nlp: Language, record: TextRecord, counts: Counter) -> list[TextRecord]:
+    """The record as training passages: its sentences, unless it has labels of the whole text.
+
+    `counts` gets the `entities`, `frames` and `arguments` that the pipeline can learn, also as KIND:LABEL, and the
+    others by their cause.
+    """
+    record, text = deepcopy(record), record["text"]
+    starts = [start for start, _ in sentence_bounds(text, conventions_of(nlp))]
+    tokens = nlp.make_doc(text)
+    firsts, lasts = {token.idx for token in tokens}, {token.idx + len(token) for token in tokens}
+
+    def flat(spans: Iterable[Span], beside: Bounds | None = None) -> Iterator[Span]:
+        """Of two that overlap, the longer stays. An argument must lie `beside` its predicate, in one sentence."""
+        taken = set(range(*edges(beside))) if beside else set()
+        for span in sorted(spans, key=lambda span: span["start"] - span["end"]):
+            if len(parts_of(span)) > 1:
+                counts["discontinuous"] += 1
+            elif not 0 <= span["start"] < span["end"] <= len(text) or (beside and apart(span, beside)):
+                counts["across_sentences"] += 1
+            elif not taken.isdisjoint(characters := range(*edges(span))):
+                counts["overlapping"] += 1
+            else:
+                taken.update(characters)
+                yield span
+
+    def apart(*spans: Bounds) -> bool:
+        return len({bisect_right(starts, at) for span in spans for at in (span["start"], span["end"] - 1)}) > 1
+
+    def kept(spans: Iterable[Span], kind: str, beside: Bounds | None = None) -> list[Span]:
+        """One that cuts a token or a sentence stays in the data, where training takes its words as unlabelled."""
+        found = sorted(flat(spans, beside), key=edges)
+        for span in found:
+            fits = span["start"] in firsts and span["end"] in lasts
+            learnt = [kind, f"{kind}:{span.get('label')}"]
+            counts.update(["across_sentences"] if apart(span) else learnt if fits else ["misaligned"])
+        return found
+
+    if "entities" in record:
+        broken = [part for entity in record["entities"] if len(parts_of(entity)) > 1 for part in parts_of(entity)]
+        record["unknown"] = [*record.get("unknown", ()), *broken]
+        record["entities"] = kept(record["entities"], "entities")
+    if "frames" in record:
+        counts["arguments_without_a_frame"] += sum(len(frame["arguments"]) for frame in record["frames"])
+        record["frames"] = kept(record["frames"], "frames")
+        for frame in record["frames"]:
+            counts["arguments_without_a_frame"] -= len(frame["arguments"])
+            frame["arguments"] = kept(frame["arguments"], "arguments", frame)
+    for span in spans_in(record):  # what reaches out of a passage
+        span["start"], span["end"] = (min(max(edge, 0), len(text)) for edge in edges(span))
+    if len(starts) < 2 or any(not isinstance(value, list) for value in label_fields(record).values()):
+        return [record]
+    inside = {
+        n
+        for span in spans_in(record)
+        for n in starts[bisect_right(starts, span["start"]) : bisect_right(starts, span["end"] - 1)]
+    }
+    return [passage for _, passage in cut_at(record, set(starts) - inside)]

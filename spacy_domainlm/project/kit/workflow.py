@@ -1,0 +1,162 @@
+"""The workflow of a project that `init` wrote for the user's own labels."""
+
+import logging
+import math
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...errors import DomainLMError
+from ...files import write_json
+from ...formats.documents import find_files
+from ...formats.records import LabelledDocument
+from ..variables import PROJECT_FILE
+from ..workflow import PACKAGES, Build, add_masked_lm, check_inputs
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+FILES = (PROJECT_FILE, "config.cfg", "card.yml", "pretrain.cfg")
+STEPS = {
+    "settings": "Print and check the variables",
+    "labels": "Split and convert the labels",
+    "corpus": "Clean and split the text",
+    "pretrain": "Adapt the encoder to the text",
+    "train": "Train the heads",
+    "evaluate": "Score on whole held-out documents",
+    "package": "Build the wheels",
+    "summary": "Print the scores",
+    "bundle": "Pack for a server with no internet",
+}
+_CHECKPOINTS = 4
+_HELD_OUT = {
+    "dev": "They were held out of training, but chose among its checkpoints.",
+    "test": "They are the test set, and had no part in training.",
+}
+
+log = logging.getLogger(__name__)
+
+
+def is_own_project(folder: Path) -> bool:
+    return (folder / PROJECT_FILE).is_file() and b"step own " in (folder / PROJECT_FILE).read_bytes()
+
+
+def steps_for(tokens: int) -> int:
+    """More labels get more steps but fewer passes: about 35 over 10,000 tokens, and 8 over 200,000."""
+    return max(200, round(5 * math.sqrt(tokens)))
+
+
+class OwnBuild(Build):
+    text_dir, labels_dir = Path("corpus/text"), Path("corpus/labels")
+    lm_dir, pipeline_dir = Path("training/lm"), Path("training/pipeline/model-best")
+    metrics_file, wheels_dir, card_file = Path("metrics/scores.json"), PACKAGES, Path("card.yml")
+
+    def check(self) -> None:
+        from ...models.checkpoints import has_masked_lm
+
+        check_inputs(self)
+        if self["train_steps"] != "auto":
+            self.number("train_steps")
+        if self["text"]:
+            find_files([Path(self["text"])])
+            if not has_masked_lm(self["base"]):
+                raise DomainLMError(
+                    f"The model '{self['base']}' has no masked-LM head, so it cannot be pre-trained: "
+                    'name another base, or set text to "".'
+                )
+
+    def labels(self) -> None:
+        from ...pipeline.labels.counting import training_passages
+        from ..convert import write_sides
+        from .new import heads_for
+
+        nlp, counts = self._blank(), Counter[str]()
+        sides = self._sides(nlp, counts)
+        self.show(write_sides(nlp, sides, self.writes(self.labels_dir), counts))
+        passages = [part for parts in training_passages(nlp, sides["train"], Counter()) for part in parts]
+        factories = {block.get("factory") for block in self._config()["components"].values()}
+        for name, block in heads_for(passages, nlp).items():
+            if block["factory"] not in factories:
+                log.warning(
+                    "The labels call for a '%s', which %s lacks. `init` writes its block.", name, self["config"]
+                )
+
+    def corpus(self, **settings: Any) -> None:
+        if self._has_text():
+            super().corpus(lang=self._config()["nlp"]["lang"])
+
+    def pretrain(self) -> None:
+        if self._has_text():
+            super().pretrain()
+
+    def train(self) -> None:
+        from spacy.tokens import DocBin
+        from spacy.training.initialize import init_nlp
+        from spacy.training.loop import train
+
+        from ...models.checkpoints import has_masked_lm
+        from ...pipeline.loading import use_gpu
+
+        config, encoder = self._config(), self.model(self.lm_dir if self["text"] else self["base"])
+        tokens = sum(map(len, DocBin().from_disk(self.reads(self.labels_dir) / "train.spacy").tokens))
+        steps = steps_for(tokens) if self["train_steps"] == "auto" else self.number("train_steps")
+        between = max(1, math.ceil(steps / _CHECKPOINTS))
+        config["paths"]["encoder"] = encoder
+        config["training"] |= {"max_steps": between * min(steps, _CHECKPOINTS), "eval_frequency": between}
+        if self["text"] or has_masked_lm(encoder):
+            add_masked_lm(config, encoder)
+        self.show({"tokens": tokens, "steps": config["training"]["max_steps"]})
+        use_gpu(gpu_id := self.number("gpu_id"))
+        nlp = init_nlp(config, use_gpu=gpu_id)
+        nlp.meta["name"] = self["name"]
+        (output := self.writes(self.pipeline_dir).parent).mkdir(parents=True, exist_ok=True)
+        train(nlp, output, use_gpu=gpu_id, stdout=sys.stdout, stderr=sys.stderr)
+
+    def evaluate(self) -> None:
+        """From the labels as they were written, so that those which cannot be learnt count too."""
+        from ...evaluation.pipeline import evaluate_documents
+        from ...pipeline.loading import load_pipeline, use_gpu
+
+        use_gpu(self.number("gpu_id"))
+        nlp = load_pipeline(self.reads(self.pipeline_dir))
+        sides = self._sides(nlp, Counter())
+        side = "test" if "test" in sides else "dev"
+        results = {"name": f"{nlp.lang}_{self['name']}", **evaluate_documents(nlp, sides[side])}
+        write_json(self.writes(self.metrics_file), {**results, "held_out": _HELD_OUT[side]})
+        self.show(results["scores"])
+
+    def bundle(self, *more_models: str, project: Path | None = None) -> None:
+        super().bundle(project=Path())
+
+    def _has_text(self) -> bool:
+        if not self["text"]:
+            print("There is no text, so the encoder is not pre-trained.")
+        return bool(self["text"])
+
+    def _config(self) -> Any:
+        from spacy.util import load_config
+
+        return load_config(self.reads(self["config"]))
+
+    def _blank(self) -> "Language":
+        """The tokenizer and the splitter of the config."""
+        import spacy
+
+        config = self._config().interpolate()
+        nlp = spacy.blank(config["nlp"]["lang"], config={"nlp": {"tokenizer": config["nlp"]["tokenizer"]}})
+        splitter = dict(config["components"]["sentencizer"])
+        nlp.add_pipe(splitter.pop("factory"), config=splitter)
+        return nlp
+
+    def _sides(self, nlp: "Language", not_learnt: Counter) -> dict[str, list[LabelledDocument]]:
+        from ...pipeline.labels import read_labelled
+        from ..convert import split
+
+        labels = self.reads(self["labels"])
+        if re.fullmatch(r"[\d.]+", self["dev"]) and not Path(self["dev"]).exists():
+            if not 0 < (share := self.number("dev", float)) < 1:
+                raise DomainLMError(f"dev is {self['dev']}; it must be between 0 and 1, or a file or a folder.")
+            return split(nlp, read_labelled([labels], not_learnt=not_learnt), share)
+        return split(nlp, read_labelled([labels], not_learnt=not_learnt, dev=self.reads(self["dev"])), 0.1)
