@@ -1,6 +1,7 @@
 """Every format of labels comes in by one way, and what cannot be learnt is counted."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -180,7 +181,7 @@ def test_a_file_with_no_usable_label_is_an_error(tmp_path, files):
         ["init", tmp_path / "b", *own],
     ):
         message = domainlm(*command)
-        assert ("no labelled" in message or "None of the labels" in message) and "Secret" not in message
+        assert re.search("no labelled|None of the labels|no column 'label'", message) and "Secret" not in message
     assert not (tmp_path / "b").exists()
 
 

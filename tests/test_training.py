@@ -85,6 +85,7 @@ def test_one_more_head_leaves_the_others_alone(tmp_path, encoder, nlp, pipeline_
     stable, leaked = (sentence._.cats.pop("LEAK") for sentence in list(doc.sents)[1:])
     assert stable < 0.5 < leaked  # learnt from labels on whole docs
     del next(doc.sents)._.cats["LEAK"]
+    del doc.cats["LEAK"]
     assert doc_to_record(doc) == doc_to_record(nlp(doc.text))
 
 

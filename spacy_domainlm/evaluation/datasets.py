@@ -20,9 +20,9 @@ def read_docs(path: Path, what: str, has_labels: Callable[[Doc], bool]) -> list[
     """The docs of a file or a folder that have any text, and labels of the kind that `what` names."""
     nlp, counts = blank("en"), Counter[str]()
     passages = [part for parts in training_passages(nlp, read_labelled([path]), counts) for part in parts]
-    if any(p.get("cats") for p in passages) and what == "a class":
-        if bare := next((p for p in passages if not p.get("cats")), None):
-            raise DomainLMError(f"{bare['id']}: the sentence has no label.")
+    bare = [passage for passage in passages if not any(passage.get("cats", {}).values())]
+    if what == "a class" and 0 < len(bare) < len(passages):
+        raise DomainLMError(f"{bare[0]['id']}: the sentence has no label.")
     docs = [record_to_doc(nlp, passage) for passage in passages]
     if not (labelled := list(filter(has_labels, docs))):
         raise DomainLMError(f"{path} has no sentences that are labelled with {what}.")

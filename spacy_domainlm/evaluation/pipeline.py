@@ -85,16 +85,6 @@ def evaluate_documents(
     }
 
 
-def score_lines(results: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
-    """Each figure's title, its value, and its 95% interval or else nothing."""
-    titles = {name: title for a in registered() for name, title in a.figures.items() if title} | results.get(
-        "titles", {}
-    )
-    for name, value in results["scores"].items():
-        ends = results.get("intervals", {}).get(name, ())
-        yield titles.get(name, name), f"{value:.3f}", " to ".join(f"{end:.3f}" for end in ends)
-
-
 def _pairs(
     nlp: Language, documents: Sequence[LabelledDocument], gold_predicates: bool, gold_tokens: bool
 ) -> Iterator[tuple[int, Pair]]:

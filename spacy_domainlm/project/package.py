@@ -14,7 +14,8 @@ from spacy.language import Language
 from spacy.strings import StringStore
 
 from ..errors import DomainLMError
-from ..evaluation.pipeline import encoder_report, score_lines
+from ..evaluation.pipeline import encoder_report
+from ..evaluation.score_lines import score_lines
 from ..files import read_json
 from ..pipeline.loading import load_pipeline
 from .optimize import library_requirements, package_name

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import DomainLMError
+from ..evaluation.score_lines import score_lines
 from ..files import read_json, replacing, write_json
 from ..formats.documents import find_files
 from .steps import Steps
@@ -137,8 +138,6 @@ def write_summary(metrics: Sequence[Path], packages_dir: Path, output: Path) -> 
 
 
 def summarize(metrics: Sequence[Path], packages_dir: Path) -> str:
-    from ..evaluation.pipeline import score_lines
-
     lines = []
     for path in metrics:
         results = read_json(path)

@@ -60,7 +60,7 @@ class Entities(Annotation[TextRecord]):
 
     def configure(self, records: Sequence[TextRecord], nlp: Language, components: Components) -> None:
         if any(record.get("entities") for record in records):
-            sizes = {"width": 256, "depth": 1, "dropout": 0.2}
+            sizes = {"width": 256, "depth": 2, "dropout": 0.25}
             components["ner"] = head_block("domainlm_ner", "domainlm.WordTagger.v1", sizes, whole_spans=True)
 
 

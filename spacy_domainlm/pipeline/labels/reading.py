@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from ...errors import DomainLMError
 from ...formats.brat import read_standoff
 from ...formats.conll import CONLL_FILES, looks_like_conll, read_conll_documents
-from ...formats.documents import TABLES, find_files, kind_of
+from ...formats.documents import TABLES, find_files, kind_of, read_any_of
+from ...formats.label_tables import TEXT_COLUMNS
 from ...formats.labels import parse_labels
 from ...formats.records import LabelError, LabelledDocument
 from ...formats.text import read_text
@@ -51,9 +53,13 @@ def read_labelled(
     if not any(record["frames"] for record in events):  # a brat corpus without events says nothing of frames
         for record in events:
             del record["frames"]
+    usable = any(has_labels(r) and r["text"].strip() for document in documents for r in document.sentences)
     if mistakes := mistakes + tidy(documents, entity_labels, names, counts):
         raise LabelError(mistakes)
-    if not any(has_labels(record) for document in documents for record in document.sentences):
+    if not usable:
+        for table in (path for path, _ in files.values() if kind_of(path) in (".csv", ".xlsx", ".parquet")):
+            for row, _ in islice(read_any_of(table, [TEXT_COLUMNS]), 1):
+                row.pick(["label"])  # its error lists the columns that there are
         lost = "".join(f" Not learnt: {count} {kind.replace('_', ' ')}." for kind, count in (+counts).items())
         raise DomainLMError(
             f"There are no labelled sentences in {', '.join(map(str, inputs))}.{lost} A table needs a column `label` "

@@ -43,9 +43,9 @@ def is_own_project(folder: Path) -> bool:
     return (folder / PROJECT_FILE).is_file() and b"step own " in (folder / PROJECT_FILE).read_bytes()
 
 
-def steps_for(tokens: int) -> int:
-    """More labels get more steps but fewer passes: about 35 over 10,000 tokens, and 8 over 200,000."""
-    return max(200, round(5 * math.sqrt(tokens)))
+def steps_for(tokens: int, frames: bool = False) -> int:
+    """More labels get more steps but fewer passes. With frames, each step takes about thrice as long."""
+    return max(200, round((3.5 if frames else 5) * math.sqrt(tokens)))
 
 
 class OwnBuild(Build):
@@ -101,7 +101,8 @@ class OwnBuild(Build):
 
         config, encoder = self._config(), self.model(self.lm_dir if self["text"] else self["base"])
         tokens = sum(map(len, DocBin().from_disk(self.reads(self.labels_dir) / "train.spacy").tokens))
-        steps = steps_for(tokens) if self["train_steps"] == "auto" else self.number("train_steps")
+        auto = steps_for(tokens, frames="srl" in config["nlp"]["pipeline"])
+        steps = auto if self["train_steps"] == "auto" else self.number("train_steps")
         between = max(1, math.ceil(steps / _CHECKPOINTS))
         config["paths"]["encoder"] = encoder
         config["training"] |= {"max_steps": between * min(steps, _CHECKPOINTS), "eval_frequency": between}
