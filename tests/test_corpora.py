@@ -163,6 +163,12 @@ def test_a_label_that_a_corpus_does_not_mark_is_not_pushed_down(pipeline_dir):
     assert loss() < 0.2 * absent
 
 
+def test_a_pipeline_from_the_entities_config_reads_a_note_by_its_sentences(encoder, labels):
+    paths = {"paths.encoder": str(encoder), "paths.train": str(labels), "paths.dev": str(labels), "paths.more": None}
+    nlp = init_nlp(spacy.util.load_config(ROOT / "configs/entities.cfg", paths))
+    assert len(list(nlp("The duct was clipped. It was divided.").sents)) == 2
+
+
 def test_a_continued_argument_counts_once_and_only_whole():
     def doc(*spans):
         made = spacy.blank("en")("a b c d")

@@ -48,10 +48,10 @@ def build(tmp_path, monkeypatch, encoder):
 
 def test_classes_and_a_score_of_whole_texts_on_an_encoder_with_no_head(build, encoder, tmp_path):
     for part in (AutoModel, AutoTokenizer):
-        part.from_pretrained(encoder).save_pretrained(tmp_path / "O'Neil $x")
-    kinds = [("Starke Schmerzen", "Akut 100%", 8), ("Keine Beschwerden", "$ruhig", 1)]
+        part.from_pretrained(encoder).save_pretrained(tmp_path / "O'Neil $x\\new")
+    kinds = [("Starke Schmerzen", "Akut 100%", 8), ("Keine Beschwerden", "$ruhig", 1.3333333)]
     rows = [f"Tag {n} ist um. {text} heute.;{label};{pain}" for n, (text, label, pain) in product(range(20), kinds)]
-    nlp, results = build("a.csv", "\n".join(["text;label;Schmerz (NRS) score", *rows]), tmp_path / "O'Neil $x")
+    nlp, results = build("a.csv", "\n".join(["text;label;Schmerz (NRS) score", *rows]), tmp_path / "O'Neil $x\\new")
     assert nlp.pipe_names == ["sentencizer", "transformer", "textcat", "scales", "doc_cleaner"]
     doc = nlp("Tag 30 ist um. Starke Schmerzen heute.")
     assert doc.cats["Akut 100%"] > 0.9 and sum(doc.cats.values()) == pytest.approx(1)

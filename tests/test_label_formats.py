@@ -62,6 +62,8 @@ def classes(docs):
         {"a.txt": "\ufeff\r\n\r\nThe duct bled", "a.ann": "T1\tDuct 9 13\tduct"},
         {"a.conll": "# sent_id = 1\n# text = vitamin B\n1\tThe\tO\n2\tduct\tB-Duct\n3\tbled\tO\n"},
         {"a.txt": "-DOCSTART- -X- O\n\nThe DT O\nduct NN S-Duct\nbled VBD O"},
+        {"a.conll": "The O\n\xa0 O\nduct B-Duct\nbled O", "index.csv": "file,ward\na,3"},
+        {"a.jsonl": [{"text": "The duct bled", "spans": [DUCT, {**DUCT, "start": 0, "end": 3, "answer": "reject"}]}]},
         {"a.tsv": "The\tO\nduct\tI-Duct\nbled\tO"},
         {"a.jsonl": [{"text": "The duct bled", "spans": [DUCT]}, {"text": "No", "spans": [DUCT], "answer": "ignore"}]},
         {"a.jsonl": [{"text": "The duct\xa0bled", "entities": [{**DUCT, "end": 9}], "frames": None}]},
@@ -137,7 +139,10 @@ def test_names_stay_as_written_and_a_known_one_is_found_in_any_case(tmp_path):
         ({"a.csv": 'text,label\na,"fracture, open"\nb,sprain'}, {"a": {"fracture, open"}, "b": {"sprain"}}),
         ({"a.tsv": "sentence\tlabels\na\t['x y', 'z']\nb\t[]"}, {"a": {"x y", "z"}, "b": set()}),
         ({"a.jsonl": [{"text": "a", "label": 1}, {"text": "b", "label": 0}]}, {"a": {"1"}, "b": {"0"}}),
-        ({"a.jsonl": [{"text": "a", "cats": {"x": True, "y": False}}]}, {"a": {"x"}}),
+        ({"a.csv": "sentence,text,domain,label\n1,a,Skin care,x\n2,b,Eyes,y"}, {"a": {"x"}, "b": {"y"}}),
+        ({"a.jsonl": [{"text": "The duct", "spans": [DUCT], "accept": ["x"]}]}, {"The duct": {"x"}}),
+        ({"a.csv": "text,words,label\na,1,x\nb,1,y"}, {"a": {"x"}, "b": {"y"}}),
+        ({"a.jsonl": [{"text": "a", "cats": {"x": True, "y": False}, "category": "z"}]}, {"a": {"x"}}),
         (
             {"a.jsonl": [{"text": "a", "accept": ["x"], "answer": "accept"}, {"text": "b", "accept": []}]},
             {"a": {"x"}, "b": set()},
@@ -150,6 +155,14 @@ def test_names_stay_as_written_and_a_known_one_is_found_in_any_case(tmp_path):
 )
 def test_classes(tmp_path, files, expected):
     assert classes(converted(write(tmp_path / "a", files))) == expected
+
+
+def test_other_scripts_and_encodings(tmp_path):
+    (doc,) = converted(write(tmp_path / "a", {"a.conll": "行 O\n胆 B-X\n囊 I-X\n。 O"}), "convert", "--lang", "zh")
+    assert (doc.text, entities([doc])) == ("行胆囊。", [("胆囊", "X")])
+    (tmp_path / "b.csv").write_text("text,label\nБоль,да\nСон,нет", encoding="cp1251")
+    docs = converted(tmp_path / "b.csv", "convert", "--lang", "ru", "--encoding", "cp1251")
+    assert classes(docs) == {"Боль": {"да"}, "Сон": {"нет"}}
 
 
 def test_scores(tmp_path):
@@ -170,6 +183,7 @@ def test_scores(tmp_path):
         {"a.txt": "Secret", "a.ann": "R1\tOr Arg1:T3 Arg2:T4"},
         {"a.txt": "Secret", "a.ann": "T1\tName 0 3\tSec"},
         {"a.conll": "Secret O"},
+        {"a.csv": "text,label\na,x\nb,y", "b.csv": "text,etiqueta\nSecret,x"},
     ],
 )
 def test_a_file_with_no_usable_label_is_an_error(tmp_path, files):
@@ -207,7 +221,10 @@ def test_corrections_to_what_annotate_wrote_are_learnt(pipeline_dir, tmp_path):
 @pytest.mark.parametrize("command", [["convert"], ["convert-icf", "--config", ROOT / "configs/dutch.cfg"]])
 def test_dutch_annotations_are_learnt(dutch_dir, tmp_path, command):
     (note,) = annotated(dutch_dir, tmp_path, "Pt mobiliseert niet. Infuus loopt goed. Stemming goed.")
-    note["icf_evidence"][0]["level"] = 2
+    if command[1:]:
+        note["icf_levels"]["FAC"], note["icf_evidence"][0]["level"] = 2, 0.13
+    else:
+        note["icf_evidence"][0]["level"] = 2
     del note["icf_evidence"][1]
     docs = converted(write(tmp_path / "a", {"a.jsonl": [note]}), *command)
     assert [doc._.icf_levels for doc in docs] == [{"FAC": 2}, {}, {}]
@@ -219,14 +236,17 @@ def test_the_users_own_sides_are_kept(tmp_path):
         write_brat(tmp_path / "a" / side)
     assert {side["documents"] for side in convert_labels([tmp_path / "a"], tmp_path / "b", lang="es").values()} == {18}
     write(tmp_path / "c", dict.fromkeys(("ner_train.conll", "ner_valid.conll"), "a B-X\n"))
-    write(tmp_path / "d", {"stress test.conll": "a B-X\n"})
-    assert [d.side for folder in "cd" for d in read_labelled([tmp_path / folder])] == ["train", "dev", None]
+    write(tmp_path / "d", {"stress test.conll": "a B-X\n", "gait training.conll": "a B-X\n"})
+    assert [d.side for folder in "cd" for d in read_labelled([tmp_path / folder])] == ["train", "dev", "train", None]
+    assert "both dev and train" in domainlm("check-labels", write(tmp_path / "c", {"ner_train_dev.conll": "a B-X"}))
 
 
 def test_rows_of_one_patient_stay_together(tmp_path):
     rows = "".join(f"\n{n % 4},note {n},{n % 3}" for n in range(20))
-    summary = convert_labels([write(tmp_path / "a", {"a.csv": "Patient_ID,text,label" + rows})], tmp_path / "b")
-    assert summary["dev"] == {"documents": 1, "sentences": 5}
+    summary = convert_labels(
+        [write(tmp_path / "a", dict.fromkeys(("a.csv", "b.csv"), "Patient_ID,text,label" + rows))], tmp_path / "b"
+    )
+    assert summary["dev"] == {"documents": 1, "sentences": 10}
 
 
 def test_scores_are_those_of_whole_texts_whatever_the_format(pipeline_dir, tmp_path):

@@ -42,6 +42,7 @@ def assert_splits(nlp, case):
         ("it", ["Il dott. Rossi ha operato.| La ferita è pulita."]),
         ("zh", ["患者无发热。|腹部软！|明日手术"]),
         ("ja", ["発熱なし。|「痛い。」|手術した。"]),
+        ("ko", ["통증 있음?| 없음!| 퇴원함."]),
         ("hi", ["बुखार नहीं है।| दर्द है।"]),
     ],
 )

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from .common import AsJson, app, show
+from .labels import Lang, show_with_language
 
 DocBinFile = Annotated[Path, typer.Argument(help="A .spacy file.")]
 
@@ -57,8 +58,9 @@ def convert_entities(
     output: DocBinFile,
     mapping: Annotated[str, typer.Option("--map", help="The types to keep, as THEIRS=OURS,... A ? is unknown.")] = "",
     as_json: AsJson = False,
+    lang: Lang = None,
 ) -> None:
     """Convert a corpus of entities."""
     from ..project.corpora import convert_entities, parse_map
 
-    show(convert_entities(inputs, output, labels=parse_map(mapping)), as_json)
+    show_with_language(convert_entities(inputs, output, labels=parse_map(mapping), lang=lang or "en"), lang, as_json)

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ..formats.records import LabelError
-from .common import AsJson, app, show
+from .common import AsJson, Encoding, app, show
 
 Labels = Annotated[list[Path], typer.Argument(help="Brat, CoNLL, tables, JSON Lines, .labels or .spacy; or folders.")]
 EntityLabels = Annotated[str, typer.Option(help="The only entity labels to allow, with commas between.")]
@@ -29,22 +29,28 @@ def _allowed(labels: str) -> list[str] | None:
     return labels.replace(",", " ").split() or None
 
 
-def _language(lang: str | None) -> str:
-    if lang is None:
-        print("The texts were read as English. For another language, give --lang.", file=sys.stderr)
-    return lang or "en"
+def show_with_language(counts: dict[str, Any], lang: str | None, as_json: bool) -> None:
+    show({**counts, "lang": lang or "en"}, as_json)
+    if not (lang or as_json):
+        print("The texts were read as English. For another language, give --lang.")
 
 
 @app.command()
-def check_labels(inputs: Labels, entity_labels: EntityLabels = "", as_json: AsJson = False, lang: Lang = None) -> None:
+def check_labels(
+    inputs: Labels,
+    entity_labels: EntityLabels = "",
+    as_json: AsJson = False,
+    lang: Lang = None,
+    encoding: Encoding = None,
+) -> None:
     """List every mistake in labelled files, or count what a pipeline can and cannot learn from them."""
     from ..pipeline.labels import count_labels, read_labelled
     from ..pipeline.labels.counting import tokenizer_for
 
     not_learnt = Counter[str]()
     with listing_mistakes():
-        documents = read_labelled(inputs, _allowed(entity_labels), not_learnt=not_learnt)
-    show(count_labels(documents, tokenizer_for(_language(lang), documents), not_learnt), as_json)
+        documents = read_labelled(inputs, _allowed(entity_labels), not_learnt=not_learnt, encoding=encoding)
+    show_with_language(count_labels(documents, tokenizer_for(lang or "en", documents), not_learnt), lang, as_json)
 
 
 @app.command()
@@ -55,13 +61,15 @@ def convert(
     entity_labels: EntityLabels = "",
     as_json: AsJson = False,
     lang: Lang = None,
+    encoding: Encoding = None,
 ) -> None:
     """Turn labelled files into train.spacy and dev.spacy."""
     from ..project.convert import convert_labels
 
-    summary = convert_labels(inputs, output_dir, dev=dev, entity_labels=_allowed(entity_labels), lang=lang or "en")
-    _language(lang)
-    show(summary, as_json)
+    summary = convert_labels(
+        inputs, output_dir, dev=dev, entity_labels=_allowed(entity_labels), lang=lang or "en", encoding=encoding
+    )
+    show_with_language(summary, lang, as_json)
 
 
 @app.command()

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .common import AsJson, GpuId, Pipeline, TextCol, app, show
+from .common import AsJson, Encoding, GpuId, Pipeline, TextCol, app, show
 
 
 @app.command()
@@ -17,6 +17,7 @@ def evaluate(
     gpu_id: GpuId = -1,
     as_json: AsJson = False,
     gold_tokens: Annotated[bool, typer.Option("--gold-tokens", help="Use the corpus's tokens and sentences.")] = False,
+    encoding: Encoding = None,
 ) -> None:
     """Score a pipeline on whole labelled documents."""
     from ..evaluation.pipeline import evaluate_pipeline
@@ -24,7 +25,9 @@ def evaluate(
     from ..pipeline.loading import use_gpu
 
     use_gpu(gpu_id)
-    results = evaluate_pipeline(pipeline, data, gold_predicates=gold_predicates, gold_tokens=gold_tokens)
+    results = evaluate_pipeline(
+        pipeline, data, gold_predicates=gold_predicates, gold_tokens=gold_tokens, encoding=encoding
+    )
     if output:
         write_json(output, results)
     show(results if as_json else {**results["scores"], **_intervals(results)}, as_json)

@@ -3,13 +3,13 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ..errors import DomainLMError
 from ..files import read_json, write_json
-from .common import AsJson, TextCol, app, show
+from .common import AsJson, Encoding, TextCol, app, show
 from .labels import listing_mistakes
 
 
@@ -23,13 +23,15 @@ def init(
     text: Annotated[Path | None, typer.Option(help="Unlabelled notes to pre-train the encoder on.")] = None,
     text_col: TextCol = "text",
     dev: Annotated[Path | None, typer.Option(help="Labels to hold out, in place of a tenth of the documents.")] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Write a project for your own language and labels or, with DIR alone, the one of the bundled pipelines."""
     if lang and name and labels:
         from ..project.kit.new import init_own_project
 
+        settings: Any = {"base": base, "text": text, "text_col": text_col, "dev": dev, "encoding": encoding}
         with listing_mistakes():
-            show(init_own_project(folder, lang, name, labels, base=base, text=text, text_col=text_col, dev=dev), False)
+            show(init_own_project(folder, lang, name, labels, **settings), as_json=False)
     elif any((lang, name, labels, base, text, dev)):
         raise DomainLMError("A project of your own needs all of --lang, --name and --labels.")
     else:

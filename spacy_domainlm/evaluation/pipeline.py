@@ -1,5 +1,6 @@
 """A trained pipeline's scores on labelled documents, taken as users run it: on whole texts, from raw text."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -15,7 +16,7 @@ from spacy.util import get_words_and_spaces
 from tqdm import tqdm
 
 from ..errors import DomainLMError
-from ..formats.records import LabelledDocument, TextRecord, excerpt
+from ..formats.records import LabelledDocument, TextRecord, excerpts
 from ..models.checkpoints import pretraining_report
 from ..pipeline.annotations import Annotation, Tally, registered
 from ..pipeline.labels import read_labelled
@@ -26,6 +27,7 @@ from .measures import Measure, ratio
 from .significance import FEWEST_ITEMS, percentiles, resample
 
 _BATCH_TOKENS = 10_000
+_RESAMPLES = 2000
 Pair = tuple[TextRecord, TextRecord]  # gold, and found
 
 
@@ -36,10 +38,11 @@ def evaluate_pipeline(
     *,
     gold_predicates: bool = False,
     gold_tokens: bool = False,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Score on a file or a folder of labels. For benchmarks, the corpus can give its tokens and its predicates."""
     nlp = load_pipeline(pipeline)
-    documents = read_labelled([data], names=label_names(nlp))
+    documents = read_labelled([data], names=label_names(nlp), encoding=encoding)
     return evaluate_documents(nlp, documents, example, gold_predicates=gold_predicates, gold_tokens=gold_tokens)
 
 
@@ -77,7 +80,9 @@ def evaluate_documents(
         "documents": len(documents),
         "docs": sum(len(document.sentences) for document in documents),
         "scores": {m.name: round(m.value, 4) for m in measures},
-        "intervals": {m.name: [round(end, 4) for end in percentiles(resample(m, 0))] for m in measures if enough},
+        "intervals": {
+            m.name: [round(end, 4) for end in percentiles(resample(m, 0, _RESAMPLES))] for m in measures if enough
+        },
         "titles": {m.name: titles[m.name] for m in measures},
         **details,
         "example": describe(nlp(example)) if example else [],
@@ -131,11 +136,12 @@ def _by_passage(doc: Doc, passages: Placed) -> Iterator[Pair]:
     if len(passages) == 1:
         yield passages[0][1], found
         return
-    limits = pairwise([*(offset for offset, _ in passages), len(found["text"])])
-    for (_, gold), (start, end) in zip(passages, limits, strict=True):
-        part = excerpt(found, start, end)
-        if sentences := found.get("sentences"):
-            part["cats"] = max(sentences, key=lambda s: min(s["end"], end) - max(s["start"], start))["cats"]
+    limits = list(pairwise([*(offset for offset, _ in passages), len(found["text"])]))
+    sentences = found.get("sentences", [])
+    starts = [sentence["start"] for sentence in sentences]
+    for (_, gold), part, (start, end) in zip(passages, excerpts(found, limits), limits, strict=True):
+        if near := sentences[max(bisect_left(starts, start) - 1, 0) : bisect_left(starts, end)]:
+            part["cats"] = max(near, key=lambda s: min(s["end"], end) - max(s["start"], start))["cats"]
         yield gold, part
 
 

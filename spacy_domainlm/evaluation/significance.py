@@ -16,14 +16,14 @@ TEST_NAMES = {"bootstrap": "paired bootstrap", "mcnemar": "McNemar", "wilcoxon":
 FEWEST_ITEMS = {"bootstrap": 10, "mcnemar": 6, "wilcoxon": 6}
 
 
-def resample(measure: Measure, seed: int) -> NDArray:
+def resample(measure: Measure, seed: int, times: int = RESAMPLES) -> NDArray:
     """The figure on items drawn with replacement. The draws depend on their number and the seed, so they pair up."""
     if len(measure.counts) < 2:
-        return numpy.full(RESAMPLES, measure.value)
+        return numpy.full(times, measure.value)
     return stats.bootstrap(
         (numpy.arange(len(measure.counts)),),
         lambda drawn, axis: measure.statistic(measure.counts[drawn].sum(-2)),
-        n_resamples=RESAMPLES,
+        n_resamples=times,
         batch=max(1, 2**21 // measure.counts.size),
         method="percentile",
         rng=seed,

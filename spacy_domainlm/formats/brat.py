@@ -23,13 +23,13 @@ class _Mention(NamedTuple):
     words: str
 
 
-def read_standoff(path: Path, counts: Counter) -> TextRecord:
+def read_standoff(path: Path, counts: Counter, encoding: str | None = None) -> TextRecord:
     """The whole document. Every `T` line is an entity, and every event a frame. `counts` gets what is left out."""
     if not (source := path.with_suffix(".txt")).is_file():
         raise DomainLMError(f"{path} has no {source.name} beside it.")
     mentions: dict[str, _Mention] = {}
     events: dict[str, list[list[str]]] = {}
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_lines(path, encoding), 1):
         if match := _ENTITY.match(line):
             mentions[match[1]] = _Mention(match[2], list(map(int, re.findall(r"\d+", match[3]))), match[4])
         elif match := _EVENT.fullmatch(line):
@@ -40,7 +40,7 @@ def read_standoff(path: Path, counts: Counter) -> TextRecord:
             raise DomainLMError(f"{path}:{number}: an event needs its id, its TYPE:TRIGGER, and any ROLE:ARGUMENT.")
         elif line[0] in _NOT_READ:
             counts[_NOT_READ[line[0]]] += 1
-    text = read_text(source)
+    text = read_text(source, encoding)
     spans = _place(mentions, text)
     counts["offsets_that_miss_their_text"] += len(mentions) - len(spans)
     entities = [cast(LabelledSpan, {**span, "label": mentions[name].label}) for name, span in spans.items()]

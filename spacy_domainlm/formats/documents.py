@@ -103,11 +103,13 @@ def read_rows(
     return ((row.place, row.pick(required, optional)) for row in read_table(path, required, encoding))
 
 
-def read_any_of(path: Path, columns: Sequence[Sequence[str]]) -> Iterator[tuple[Row, Sequence[str]]]:
+def read_any_of(
+    path: Path, columns: Sequence[Sequence[str]], encoding: str | None = None
+) -> Iterator[tuple[Row, Sequence[str]]]:
     """The rows of a table whose columns each go by several names, and the names that it uses."""
     errors: list[tuple[int, int, MissingColumn]] = []
     for names in product(*columns):
-        rows = read_table(path, names)
+        rows = read_table(path, names, encoding)
         try:
             first = list(islice(rows, 1))
             for row in first:

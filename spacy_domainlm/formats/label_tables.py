@@ -11,26 +11,48 @@ from .columns import Row, normal
 from .documents import cell_text
 from .records import LabelError, TextRecord
 
-TEXT_COLUMNS = ("sentence", "text")
+TEXT_COLUMNS = ("text", "sentence")
 _ONE_CLASS = ("label", "class", "category")
 _CODES = ("domains", "domain")  # these have no spaces in them
-_CLASSES = (*_CODES, "labels", "classes", "categories", *_ONE_CLASS)
+_CLASSES = ("labels", "classes", "categories", *_ONE_CLASS, *_CODES)
 _LEVELS = ("levels", "level")
 _SCALE = re.compile(r"(?i)(.+?)[\s_-]+(?:score|level|lvl)|(score|rating|level)")
-_GROUPS = ("patient", "patient id", "note", "note id", "document", "document id", "doc id", "report id")
+_PATIENTS = ("patient", "patient id")
+_GROUPS = (*_PATIENTS, "note", "note id", "document", "document id", "doc id", "report id")
 _NO_CLASS = ("none", "geen", "-")
 _NO_LEVEL = ("", "?", "-", "none", "null", "nan", "na", "n/a")
 
 
-def group_of(row: Row) -> str | None:
-    """Rows of one patient or note stay together when labels are split."""
-    found = _cell(row, _GROUPS)
-    return cell_text(found[1]) or None if found else None
+def text_of(row: Row) -> str:
+    """Beside a `text`, a `sentence` is the part of it that is labelled, unless it is that part's number."""
+    found = {name: cell_text(value) for name, value in row.pick([], TEXT_COLUMNS).items()} or row.pick(["text"])
+    sentence = str(found.get("sentence", ""))
+    return str(found["text"]) if "text" in found and not re.search(r"[^\W\d].*\s", sentence) else sentence
+
+
+def group_of(row: Row) -> tuple[str, bool]:
+    """What the row stays with when labels are split, and whether that is a patient."""
+    column, value = _cell(row, _GROUPS) or ("", None)
+    return (_name(value), column in _PATIENTS) if _name(value) else (row.place, False)
+
+
+def without_stray_columns(row: Row, counts: Counter) -> Row:
+    """Beside labels in fields of their own, a `category` or a `score` is more likely a fact about the record."""
+    kept = {}
+    for name, cell in zip(row.names, row.cells, strict=True):
+        scale = _SCALE.fullmatch(name)
+        if (normal(name) in _CLASSES or scale) and cell is not None:
+            meant = type(cell) in (int, float) and scale[1] if scale else normal(name) in ("label", "labels")
+            if not meant or "procedural" in row.names:
+                counts[f"field_{name}"] += 1
+                continue
+        kept[name] = cell
+    return Row(row.place, list(kept), list(kept.values()))
 
 
 def add_table_labels(rows: Sequence[tuple[Row, TextRecord]], counts: Counter) -> None:
     """Give each record the classes and scores of its row. How a cell is split depends on the whole column."""
-    cells = [_cell(row, _CLASSES) for row, _ in rows]
+    cells = [(_cell(row, _LEVELS) and _cell(row, _CODES)) or _cell(row, _CLASSES) for row, _ in rows]
     whole = {_name(value).casefold() for _, value in filter(None, cells)}
     commas = any(part.strip() in whole for cell in whole if "," in cell for part in cell.split(","))
     lists = [_classes(*cell, commas) if cell else None for cell in cells]
@@ -49,7 +71,7 @@ def add_table_labels(rows: Sequence[tuple[Row, TextRecord]], counts: Counter) ->
             if cell and (paired or cell[0] in _CODES):
                 what = "domains" if cell[0] in _CODES else "labels"
                 record["levels"] = _levels(record["classes"], cell_text(paired[1]) if paired else "", what)
-            if scores := dict(_scores(row, bool(paired))):
+            if not (cell and cell[0] in _CODES) and (scores := dict(_scores(row, bool(paired)))):
                 record["levels"] = {**record.get("levels", {}), **scores}
         except DomainLMError as error:
             mistakes.append(f"{row.place}: {error}")

@@ -12,17 +12,17 @@ import re
 from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ..errors import DomainLMError
-from .records import Bounds, LabelError, LabelledDocument, gap_before
+from .records import Bounds, LabelError, LabelledDocument, assertion_from, gap_before, is_repeat
 
 ENTITY_LABELS = ("ANATOMY", "CONDITION", "DRUG", "INSTRUMENT", "PROCEDURE")
 MODIFIERS = ("ADV", "CAU", "COM", "DIR", "DIS", "EXT", "GOL", "LOC", "MNR", "MOD", "NEG", "PRD", "PRP", "TMP")
 ROLES = (*(f"ARG{n}" for n in range(6)), *(f"ARGM-{name}" for name in MODIFIERS))
 STATUSES = ("performed", "negated", "conditional")
 
-_ENTITY = re.compile(r"\[([^\[\]]+)\]\(([^()\s]*)\)")
+_ENTITY = re.compile(r"\[([^\[\]]+)\]\(([^()\s]*)((?: +[^\W\d]+)*)\)")
 _BROKEN_ENTITY = re.compile(r"\]\s*\([A-Z]|\]\(")
 _PREDICATE = re.compile(r"(.+?)\s+(\S+)")
 _SENSE = re.compile(r"[^\W\d][\w-]*\.\d{2,3}")
@@ -51,7 +51,8 @@ def parse_labels(content: str, path: Path, entity_labels: Collection[str] | None
                 skipping = True  # if the sentence is wrong, its frames would only repeat the mistake
                 sentence = {"id": f"{path}:{number}", **_sentence(line, entity_labels)}
                 if any(documents[-1].paragraphs):
-                    sentence["gap"] = gap_before(sentence["text"]) if documents[-1].paragraphs[-1] else "\n\n"
+                    before = documents[-1].paragraphs[-1]
+                    sentence["gap"] = gap_before(sentence["text"], before[-1]["text"]) if before else "\n\n"
                 documents[-1].paragraphs[-1].append(sentence)
                 skipping = False
             elif not raw[0].isspace():
@@ -62,6 +63,10 @@ def parse_labels(content: str, path: Path, entity_labels: Collection[str] | None
             mistakes.append(f"{path}:{number}: {error}")
     if mistakes:
         raise LabelError(mistakes)
+    entities: list[Any] = [e for document in documents for record in document.sentences for e in record["entities"]]
+    if any("assertion" in entity for entity in entities):  # then the file marks all that is not affirmed
+        for entity in entities:
+            entity.setdefault("assertion", assertion_from(()))
     return [document for document in documents if document.sentences]
 
 
@@ -71,10 +76,11 @@ def known_spelling(label: str) -> str:
 
 
 def _sentence(line: str, entity_labels: Collection[str] | None) -> _Fields:
-    text, entities, position = "", [], 0
+    text, position = "", 0
+    entities: list[_Fields] = []
     marked = line[1:].strip()
     for match in _ENTITY.finditer(marked):
-        words, label = match.groups()
+        words, label, answers = match.groups()
         if not label:
             raise DomainLMError("an entity has no label; write [words](LABEL)")
         if entity_labels is not None and label.casefold() not in map(str.casefold, entity_labels):
@@ -83,6 +89,8 @@ def _sentence(line: str, entity_labels: Collection[str] | None) -> _Fields:
             raise DomainLMError(f"the {label} entity starts or ends with a space")
         text += marked[position : match.start()]
         entities.append({"start": len(text), "end": len(text) + len(words), "label": known_spelling(label)})
+        if answers:
+            entities[-1]["assertion"] = assertion_from(answers.split())
         text += words
         position = match.end()
     text += marked[position:]
@@ -127,8 +135,8 @@ def _add_frame(line: str, sentence: _Fields | None) -> None:
     for first, second in pairwise(spans):
         if first["end"] > second["start"]:
             raise DomainLMError(f"{first['label']} overlaps {second['label']}")
-    if any(other["start"] == frame["start"] for other in sentence["frames"]):
-        raise DomainLMError("this verb already has a frame")
+    if any(other["start"] == frame["start"] and not is_repeat(cast(Any, frame), other) for other in sentence["frames"]):
+        raise DomainLMError("this verb already has a frame; a second one needs the same roleset and its own arguments")
     sentence["frames"].append(frame)
     sentence["frames"].sort(key=lambda other: other["start"])
 

@@ -9,7 +9,8 @@ FIELDS = ("spans", "answer", "accept")
 def from_prodigy(task: dict[str, Any], marks_spans: bool, counts: Counter) -> dict[str, Any] | None:
     """None for a task that says nothing sure. In a file that `marks_spans`, a task without any has no entities."""
     answer, relations = task.get("answer", "accept"), task.get("relations")
-    yes_or_no = "answer" in task and isinstance(task.get("label"), str) and not task.get("spans")
+    view, spans = task.get("_view_id"), task.get("spans", [])
+    yes_or_no = "answer" in task and isinstance(task.get("label"), str) and (view == "classification" or not spans)
     if answer != "accept" and not (answer == "reject" and yes_or_no):
         counts["tasks_not_accepted"] += 1
         return None
@@ -21,8 +22,13 @@ def from_prodigy(task: dict[str, Any], marks_spans: bool, counts: Counter) -> di
         record["classes"] = task["accept"]
     elif yes_or_no:
         record["cats"] = {task["label"]: float(answer == "accept")}
-    if "spans" in task or (marks_spans and not yes_or_no and "accept" not in task):
-        record["entities"] = task.get("spans", [])
-    if task.get("_view_id") == "ner":  # one suggestion was confirmed, and the rest of the text was not looked at
+    if view not in ("classification", "choice") and (spans or (marks_spans and not yes_or_no)):  # or they highlight
+        refused = (
+            [s for s in spans if isinstance(s, dict) and s.get("answer", "accept") != "accept"]
+            if isinstance(spans, list)
+            else []
+        )
+        record["entities"] = [span for span in spans if span not in refused] if refused else spans
+    if view == "ner":  # one suggestion was confirmed, and the rest of the text was not looked at
         record["unknown"] = [{"start": 0, "end": len(str(task.get("text")))}]
     return record

@@ -1,15 +1,17 @@
 """A text with its labels at character offsets: what every reader of labels gives, and what `annotate` writes."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NotRequired, Required, TypeVar, cast
+from itertools import pairwise
+from typing import Any, Literal, NotRequired, Required, TypeVar, cast, get_args
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from ..errors import DomainLMError
 
-_LIST_ITEM = re.compile(r"(\d+[.)]|[-*•])\s")
+_LIST_ITEM = re.compile(r"\d+[.)](?!\d)|[-*•](?!\d)")
 Json = TypeVar("Json")
 
 
@@ -20,6 +22,15 @@ class Bounds(TypedDict):
 
 class LabelledSpan(Bounds):
     label: str
+
+
+class AssertionRecord(TypedDict):
+    presence: Literal["present", "absent", "possible"]
+    time: Literal["current", "past", "hypothetical"]
+    subject: Literal["patient", "other"]
+
+
+ANSWERS: dict[str, tuple[str, ...]] = {name: get_args(kind) for name, kind in AssertionRecord.__annotations__.items()}
 
 
 class SentenceRecord(Bounds):
@@ -64,6 +75,7 @@ class LabelledDocument:
     title: str
     paragraphs: list[list[TextRecord]] = field(default_factory=lambda: [[]])
     side: str | None = None  # train, dev or test, if its file or folder is named so
+    patient: str | None = None
 
     @property
     def sentences(self) -> list[TextRecord]:
@@ -72,8 +84,9 @@ class LabelledDocument:
     @property
     def text(self) -> str:
         """The running text, without labels."""
-        paragraphs = ("".join(gap_before(s["text"]) + s["text"] for s in paragraph) for paragraph in self.paragraphs)
-        return "\n\n".join(paragraph.strip() for paragraph in paragraphs if paragraph)
+        texts = ([sentence["text"] for sentence in paragraph] for paragraph in self.paragraphs if paragraph)
+        joined = ("".join(gap_before(own, last) + own for last, own in pairwise(["", *part])) for part in texts)
+        return "\n\n".join(paragraph.strip() for paragraph in joined)
 
 
 class LabelError(DomainLMError):
@@ -85,13 +98,31 @@ class LabelError(DomainLMError):
         self.mistakes = mistakes
 
 
-def gap_before(sentence: str) -> str:
-    """Within a paragraph. A list item starts a line."""
-    return "\n" if _LIST_ITEM.match(sentence) else " "
+def gap_before(sentence: str, previous: str = ".") -> str:
+    """Within a paragraph. A list item starts a line, and a sentence with no final mark ends one."""
+    return "\n" if _LIST_ITEM.match(sentence) or not previous.rstrip("\"'”’").endswith((*".?!:",)) else " "
+
+
+def assertion_from(words: Iterable[str]) -> AssertionRecord:
+    """From words such as "absent" and "past". What they leave open is present, current and the patient's."""
+    given = {word.lower() for word in words} - {"affirmed"}
+    answers = {name: [word for word in options if word in given] for name, options in ANSWERS.items()}
+    if len(given) != sum(map(bool, answers.values())):
+        choices = "; ".join(", ".join(options) for options in ANSWERS.values())
+        raise DomainLMError(f"an assertion has at most one word from each of these groups: {choices}")
+    return cast(AssertionRecord, {name: (answers[name] or options)[0] for name, options in ANSWERS.items()})
 
 
 def edges(span: Bounds) -> tuple[int, int]:
     return span["start"], span["end"]
+
+
+def is_repeat(frame: FrameRecord, earlier: FrameRecord) -> bool:
+    """Whether it is the same verb, understood again: "... was closed with PDS and the skin with staples"."""
+    same = edges(frame) == edges(earlier) and frame["roleset"] == earlier["roleset"]
+    own = [argument for argument in frame["arguments"] if argument not in earlier["arguments"]]
+    last = max(span["end"] for span in (earlier, *earlier["arguments"]) if span not in frame["arguments"])
+    return same and bool(own) and all(argument["start"] >= last for argument in own)
 
 
 def parts_of(span: Bounds) -> list[Bounds]:
@@ -129,10 +160,16 @@ def trimmed(text: str, start: int, end: int) -> Bounds:
     return {"start": first, "end": first + len(words.strip())}
 
 
-def excerpt(record: TextRecord, start: int, end: int) -> TextRecord:
-    """A stretch of the text, with the spans that start in it. Labels of the whole text are left out."""
-    part: dict[str, Any] = {name: value for name, value in record.items() if name in ("id", "marked", "general")}
+def excerpts(record: TextRecord, stretches: Sequence[tuple[int, int]]) -> list[TextRecord]:
+    """Stretches of the text, in order, each with the spans that start in it. Labels of the whole text are left out."""
+    shared = {name: value for name, value in record.items() if name in ("id", "marked", "general")}
+    parts: list[Any] = [{**shared, "text": record["text"][start:end]} for start, end in stretches]
+    starts = [start for start, _ in stretches]
     for name, value in record.items():
-        if isinstance(value, list) and name not in part and all(isinstance(item, dict) for item in value):
-            part[name] = shifted([span for span in value if _is_span(span) and start <= span["start"] < end], -start)
-    return cast(TextRecord, {**part, "text": record["text"][start:end]})
+        if isinstance(value, list) and name not in shared and all(isinstance(v, dict) and _is_span(v) for v in value):
+            for part in parts:
+                part[name] = []
+            for span in value:
+                if (n := bisect_right(starts, span["start"]) - 1) >= 0 and span["start"] < stretches[n][1]:
+                    parts[n][name].append(shifted(span, -starts[n]))
+    return parts

@@ -12,17 +12,19 @@ from tqdm import tqdm
 from ..models.encoder import FeatureCache, SentenceEncoder
 from ..models.runtime import reuse_memory
 
+PLACE = "domainlm_place"  # in the user data of a converted doc: its document's number, and its `gap` or None
+
 
 @registry.readers("domainlm.JoinedCorpus.v1")
 def create_joined_corpus(
     path: Path | None, more: Path | None, gold_preproc: bool = False
 ) -> Callable[[Language], Iterator[Example]]:
-    """With `gold_preproc`, the corpora bring their own tokens and sentences, and the splitter leaves those alone."""
+    """With `gold_preproc`, the corpora bring their own tokens. A doc that we converted then stays one sentence."""
 
     def read(nlp: Language) -> Iterator[Example]:
         for part in filter(None, (path, more)):
             for example in Corpus(part, gold_preproc=gold_preproc)(nlp):
-                for token in example.predicted if gold_preproc else ():
+                for token in example.predicted if gold_preproc and PLACE in example.reference.user_data else ():
                     token.is_sent_start = not token.i
                 yield example
 

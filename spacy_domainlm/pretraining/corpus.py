@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
@@ -27,6 +28,8 @@ _HOW_TO_SKIP = " To go on without it, give --skip-rejects, or in the workflow --
 _FEW_DOCUMENTS = 10
 _BOOK_WORDS = 5000
 _MOST_REPEATS = 10  # of the mix; more would only be learnt by heart
+
+log = logging.getLogger(__name__)
 
 
 def build_corpus(
@@ -65,6 +68,10 @@ def build_corpus(
     if keep_names and not pseudonymise:
         raise DomainLMError("--keep-names has no effect without --pseudonymise.")
     find_files([*inputs, *mix])
+    if pseudonymise and lang not in ("en", "nl"):
+        log.warning(
+            "The patterns for dates, numbers and titles are English and Dutch, and will miss more in '%s'.", lang
+        )
     pseudonymiser = _pseudonymiser(pseudonymise, keep_names) if pseudonymise else None
     with only_writer(corpus_dir), replacing(corpus_dir) as folder:
         folder.mkdir()

@@ -26,10 +26,11 @@ def convert_labels(
     dev: float = 0.08,
     entity_labels: Collection[str] | None = None,
     lang: str = "en",
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Write `train.spacy` and `dev.spacy`, and `test.spacy` if the labels have a test folder. Returns the counts."""
     nlp, counts = blank(lang), Counter[str]()
-    documents = read_labelled(inputs, entity_labels, not_learnt=counts)
+    documents = read_labelled(inputs, entity_labels, not_learnt=counts, encoding=encoding)
     return write_sides(nlp, split(nlp, documents, dev), Path(output_dir), counts)
 
 

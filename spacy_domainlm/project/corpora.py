@@ -18,6 +18,7 @@ from ..formats.records import TextRecord
 from ..formats.text import read_text
 from ..pipeline.labels.docbins import write_training_docs
 from ..pipeline.labels.passages import cut_at
+from ..text.conventions import conventions_for
 from ..text.sentences import sentence_bounds
 from ..text.tokenizer import blank
 
@@ -55,7 +56,7 @@ def convert_frames(inputs: Sequence[Path], output: Path) -> dict[str, int]:
 
 
 def convert_entities(
-    inputs: Sequence[Path], output: Path, *, labels: Mapping[str, str] | None = None
+    inputs: Sequence[Path], output: Path, *, labels: Mapping[str, str] | None = None, lang: str = "en"
 ) -> dict[str, int]:
     """Brat or CoNLL BIO. `labels` maps the types to keep onto ours, or onto "?" where they may or may not be ours.
 
@@ -75,11 +76,11 @@ def convert_entities(
             for record in corpus:
                 counts["entities"] += len(record["entities"])
                 record.pop("gap", None)
-                yield _sentences({**record, "marked": marked} if labels else record)
+                yield _sentences({**record, "marked": marked} if labels else record, lang)
 
     if labels and not any(label != UNKNOWN for label in labels.values()):
         raise DomainLMError("--map names no label to keep.")
-    return _write(list(documents()), Path(output), counts, "Check the types that --map names.")
+    return _write(list(documents()), Path(output), counts, "Check the types that --map names.", lang)
 
 
 def parse_map(mapping: str) -> dict[str, str] | None:
@@ -107,19 +108,22 @@ def _relabel(record: TextRecord, labels: Mapping[str, str] | None, counts: Count
     return {**record, "entities": known, "unknown": unknown}
 
 
-def _sentences(record: TextRecord) -> list[TextRecord]:
+def _sentences(record: TextRecord, lang: str) -> list[TextRecord]:
     """Cut a document into sentences, but not inside an entity."""
     if "words" in record:
         return [record]
     spans = [*record["entities"], *record["unknown"]]
-    ends = (end for _, end in sentence_bounds(record["text"]) if not any(s["start"] < end < s["end"] for s in spans))
+    bounds = sentence_bounds(record["text"], conventions_for(lang))
+    ends = (end for _, end in bounds if not any(s["start"] < end < s["end"] for s in spans))
     return [sentence for _, sentence in cut_at(record, ends)]
 
 
-def _write(documents: list[list[TextRecord]], output: Path, counts: Counter, hint: str) -> dict[str, Any]:
+def _write(
+    documents: list[list[TextRecord]], output: Path, counts: Counter, hint: str, lang: str = "en"
+) -> dict[str, Any]:
     if output.suffix != ".spacy":
         raise DomainLMError(f"The output {output} must end in .spacy.")
     if not (counts["predicates"] or counts["entities"]):
         raise DomainLMError(f"Nothing labelled was found. {hint}")
     with replacing(output) as new:
-        return {"sentences": write_training_docs(blank("en"), documents, new), **counts}
+        return {"sentences": write_training_docs(blank(lang), documents, new), **counts}

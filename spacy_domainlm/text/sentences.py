@@ -113,7 +113,7 @@ def _ends_sentence(
     capital = word.lstrip("([\"'“‘¿¡«„")[:1].isupper()
     numbered = bool(_MARKER.fullmatch(word))
     if mark != "." or not previous.endswith("."):
-        return capital or numbered
+        return capital or numbered or (word[0].isalpha() and not word[0].islower())  # a script may have no capitals
     if stem in conventions.titles or previous == "Ms.":
         return False
     if conventions.telegraphic and alone and not new_line and _is_abbreviation(stem, conventions):

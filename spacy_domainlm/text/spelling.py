@@ -3,6 +3,7 @@
 import unicodedata
 
 MASK = "<mask>"
+UNSPACED = r"\u0e00-\u0e7f\u3001-\u30ff\u3400-\u9fff\uff01-\uff0f\uff1a-\uff1f"  # Chinese, Japanese and Thai
 _INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\u2060\ufeff"))
 
 

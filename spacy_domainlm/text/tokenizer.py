@@ -14,7 +14,7 @@ from spacy.tokens import Doc
 from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex
 
 from .conventions import conventions_for, language_defaults
-from .spelling import MASK, plain
+from .spelling import MASK, UNSPACED, plain
 
 _INFIXES = [
     re.escape(MASK),
@@ -28,8 +28,7 @@ _INFIXES = [
     r"--+|[—;()\[\]=]",
 ]
 # In Chinese, Japanese and Thai each character is a token, so that any span can be learnt with no word segmenter.
-_UNSPACED = r"\u0e00-\u0e7f\u3001-\u30ff\u3400-\u9fff\uff01-\uff0f\uff1a-\uff1f"
-_CHARACTERS = rf"(?<=[{_UNSPACED}])|(?=[{_UNSPACED}])"
+_CHARACTERS = rf"(?<=[{UNSPACED}])|(?=[{UNSPACED}])"
 _FINE = [
     r"(?<!\d)[.,]|[.,](?!\d)|(?<=[^\w.,])|(?=[^\w.,])|_",
     r"(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)|(?<=[a-z]{2})(?=[A-Z][a-z])",

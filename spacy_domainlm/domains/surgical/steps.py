@@ -91,9 +91,10 @@ class Steps(Annotation[TextRecord]):
 
     def read(self, record: TextRecord, doc: Doc) -> None:
         if self.is_scored_in(record):
-            steps = []
+            steps, size = [], len(record["text"])
             for order, (frame, status, *parts) in enumerate(_steps(record), 1):
-                target, tool = (span_at(doc, part) if part else None for part in parts)
+                inside = (part if part and 0 <= part["start"] < part["end"] <= size else None for part in parts)
+                target, tool = (span_at(doc, part) if part else None for part in inside)
                 steps.append(Step(span_at(doc, frame), target, None, tool, None, status, order))
             set_steps(doc, steps)
 

@@ -6,8 +6,11 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ...errors import DomainLMError
 from ...formats.records import SentenceRecord, TextRecord
 from .base import Annotation, Components, Tally, bounds_of, head_block, macro_f
+
+MAX_CLASSES = 500
 
 
 def sum_to_one(cats: Mapping[str, float]) -> bool:
@@ -68,6 +71,8 @@ class Classes(Annotation[TextRecord]):
 
     def configure(self, records: Sequence[TextRecord], nlp: Language, components: Components) -> None:
         cats = [record["cats"] for record in records if record.get("cats")]
+        if len({name for own in cats for name in own}) > MAX_CLASSES:
+            raise DomainLMError(f"The labels have more than {MAX_CLASSES} classes: check the column that holds them.")
         if len({frozenset(chosen(own)) for own in cats}) > 1:  # or there is nothing to tell apart
             exclusive = all(len(chosen(own)) == 1 for own in cats)
             components["textcat"] = head_block(

@@ -56,7 +56,7 @@ class Levels(Annotation[TextRecord]):
             return
         for name, level in means.items():
             own = [item for item in evidence if item["label"] == name]
-            if is_typed(level) and not any(is_typed(item["level"]) for item in own):
+            if is_typed(level) and all(_decimals(level) < _decimals(item["level"]) for item in own):
                 for item in own:
                     item["level"] = level
         for sentence in sentences:
@@ -109,12 +109,17 @@ class Levels(Annotation[TextRecord]):
         seen: dict[str, list[float]] = {}
         for item in (item for record in records for item in self.evidence(record)):
             if item["level"] is not None:
-                seen.setdefault(item["label"], []).append(item["level"])
+                seen.setdefault(item["label"], []).append(round(item["level"], 3))  # as a doc stores it
         return {name: [min(own), max(own) + (min(own) == max(own))] for name, own in sorted(seen.items())}
 
     def _parts(self, record: TextRecord) -> tuple[Means, list[LevelRecord] | None]:
         means, evidence = (cast(dict, record).get(name) for name in self.fields)
         return means or {}, evidence
+
+
+def _decimals(level: float | None) -> int:
+    """The fewer, the likelier that a person wrote it."""
+    return 0 if level is None else len(f"{level:.3f}".rstrip("0").partition(".")[2])
 
 
 def _overlap(first: Bounds, second: Bounds) -> bool:

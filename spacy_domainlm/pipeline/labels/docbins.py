@@ -1,5 +1,6 @@
 """Labels in DocBins. Those that we write say which of their docs were one text, so that it can be scored whole."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,9 +10,8 @@ from spacy.vocab import Vocab
 
 from ...errors import DomainLMError
 from ...formats.records import LabelledDocument, TextRecord
+from ..callbacks import PLACE
 from ..records import gold_record, record_to_doc
-
-_PLACE = "domainlm_place"  # in a doc's user data: its document's number, and its `gap` or None
 
 
 def write_training_docs(nlp: Language, documents: Iterable[Iterable[TextRecord]], path: Path) -> int:
@@ -20,13 +20,13 @@ def write_training_docs(nlp: Language, documents: Iterable[Iterable[TextRecord]]
     for number, records in enumerate(documents):
         for record in records:
             doc = record_to_doc(nlp, record)
-            doc.user_data[_PLACE] = (number, record.get("gap"))
+            doc.user_data[PLACE] = (number, record.get("gap"))
             docs.add(doc)
     docs.to_disk(path)
     return len(docs)
 
 
-def read_docbin(path: Path) -> list[LabelledDocument]:
+def read_docbin(path: Path, counts: Counter) -> list[LabelledDocument]:
     try:
         docs: list[Doc] = list(DocBin().from_disk(path).get_docs(Vocab()))
     except (ValueError, KeyError, TypeError):
@@ -34,8 +34,9 @@ def read_docbin(path: Path) -> list[LabelledDocument]:
     documents: dict[object, LabelledDocument] = {}
     for number, doc in enumerate(docs, 1):
         record = gold_record(doc)
+        counts["spans_for_spancat"] += len(doc.spans.get("sc", ()))
         record["id"] = f"{path}:{number}"
-        owner, gap = doc.user_data.get(_PLACE, (record["id"], None))
+        owner, gap = doc.user_data.get(PLACE, (record["id"], None))
         if gap is not None and owner in documents:
             record["gap"] = gap
         documents.setdefault(owner, LabelledDocument(record["id"])).paragraphs[0].append(record)

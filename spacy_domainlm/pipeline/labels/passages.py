@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from spacy.language import Language
 
-from ...formats.records import Bounds, TextRecord, edges, excerpt, parts_of, spans_in, trimmed
+from ...formats.records import Bounds, TextRecord, edges, excerpts, parts_of, spans_in, trimmed
 from ...text.sentences import sentence_bounds
 from ..records import label_fields
 from ..sentencizer import conventions_of
@@ -20,14 +20,15 @@ Placed = list[tuple[int, TextRecord]]  # passages, each after its offset in the 
 
 def cut_at(record: TextRecord, offsets: Iterable[int]) -> Placed:
     """The stretches between these offsets, without white space at their edges."""
-    text, passages, last = record["text"], Placed(), None
-    for start, end in (edges(trimmed(text, *pair)) for pair in pairwise(sorted({0, *offsets, len(text)}))):
-        if start < end:
-            passages.append((start, passage := excerpt(record, start, end)))
-            if last is not None or "gap" in record:
-                passage["gap"] = record["gap"] if last is None else text[last:start]
-            last = end
-    return passages
+    text = record["text"]
+    bare = (edges(trimmed(text, *pair)) for pair in pairwise(sorted({0, *offsets, len(text)})))
+    stretches = [(start, end) for start, end in bare if start < end]
+    passages = excerpts(record, stretches)
+    for passage, (before, own) in zip(passages[1:], pairwise(stretches), strict=True):
+        passage["gap"] = text[before[1] : own[0]]
+    if "gap" in record:
+        passages[0]["gap"] = record["gap"]
+    return [(start, passage) for (start, _), passage in zip(stretches, passages, strict=True)]
 
 
 def whole_texts(passages: Iterable[TextRecord]) -> list[tuple[str, Placed]]:
@@ -50,7 +51,7 @@ def learnable(nlp: Language, record: TextRecord, counts: Counter) -> list[TextRe
     """
     record, text = deepcopy(record), record["text"]
     starts = [start for start, _ in sentence_bounds(text, conventions_of(nlp))]
-    tokens = nlp.make_doc(text)
+    tokens = nlp.tokenizer(text)
     firsts, lasts = {token.idx for token in tokens}, {token.idx + len(token) for token in tokens}
 
     def flat(spans: Iterable[Span], beside: Bounds | None = None) -> Iterator[Span]:

@@ -1,25 +1,32 @@
 """Files and folders of labels become documents, whatever their format."""
 
-import re
+import logging
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from ...errors import DomainLMError
 from ...formats.brat import read_standoff
+from ...formats.columns import MissingColumn
 from ...formats.conll import CONLL_FILES, looks_like_conll, read_conll_documents
 from ...formats.documents import TABLES, find_files, kind_of, read_any_of
 from ...formats.label_tables import TEXT_COLUMNS
 from ...formats.labels import parse_labels
 from ...formats.records import LabelError, LabelledDocument
 from ...formats.text import read_text
+from ..records import label_fields
 from .docbins import read_docbin
-from .rows import read_rows
+from .rows import JSON_LINES, read_rows
+from .sides import sides_of
 from .tidying import has_labels, tidy
 
 LABEL_FILES = (".ann", *CONLL_FILES, ".labels", *TABLES, ".spacy", ".txt")
-_SIDES = {"train": "train|training", "dev": "dev|devel|development|val|valid|validation", "test": "test|testing"}
+_WHAT_IS_NEEDED = "A table needs a column `label` or `score`, and JSON Lines a field such as `entities` or `cats`."
+_MANY_FILES = 10  # among so many, a CoNLL file is one document
+
+log = logging.getLogger(__name__)
 
 
 def read_labelled(
@@ -29,74 +36,86 @@ def read_labelled(
     names: Collection[str] = (),
     not_learnt: Counter | None = None,
     dev: Path | None = None,
+    encoding: str | None = None,
 ) -> list[LabelledDocument]:
     """All documents, or else a `LabelError` with the mistakes of all files.
 
     With `entity_labels`, any other is a mistake. A label that differs from one of `names` only in case is that label.
     `not_learnt` counts what the files hold that is no label of ours. All that is in `dev` is on that side.
     """
-    inputs = list(map(Path, inputs))
-    counts = Counter[str]() if not_learnt is None else not_learnt
-    documents, mistakes, events = [], [], []
-    files = {file.resolve(): (file, side) for root in inputs for file, side in _with_sides(root)}
+    inputs, counts = list(map(Path, inputs)), Counter[str]() if not_learnt is None else not_learnt
+    files: dict[Path, tuple[Path, str | None]] = {}
+    for root in inputs:
+        own = find_files([root], LABEL_FILES)
+        files |= {file.resolve(): (file, side) for file, side in zip(own, sides_of(own, root), strict=True)}
     files |= {file.resolve(): (file, "dev") for file in find_files([dev] if dev else [], LABEL_FILES)}
-    for path, side in files.values():
-        try:
-            found = _read(path, entity_labels, counts)
-        except LabelError as error:
-            mistakes += error.mistakes
-            continue
-        for document in found:
-            document.side = side
-        documents += found
-        events += found[0].sentences if kind_of(path) == ".ann" else []
-    if not any(record["frames"] for record in events):  # a brat corpus without events says nothing of frames
-        for record in events:
-            del record["frames"]
+    documents, mistakes = _Reader(entity_labels, encoding, counts, len(files)).read_all(files.values())
     usable = any(has_labels(r) and r["text"].strip() for document in documents for r in document.sentences)
     if mistakes := mistakes + tidy(documents, entity_labels, names, counts):
         raise LabelError(mistakes)
     if not usable:
-        for table in (path for path, _ in files.values() if kind_of(path) in (".csv", ".xlsx", ".parquet")):
-            for row, _ in islice(read_any_of(table, [TEXT_COLUMNS]), 1):
-                row.pick(["label"])  # its error lists the columns that there are
         lost = "".join(f" Not learnt: {count} {kind.replace('_', ' ')}." for kind, count in (+counts).items())
-        raise DomainLMError(
-            f"There are no labelled sentences in {', '.join(map(str, inputs))}.{lost} A table needs a column `label` "
-            "or `score`, and JSON Lines a field such as `entities`, `spans` or `cats`."
-        )
+        raise DomainLMError(f"There are no labelled sentences in {', '.join(map(str, inputs))}.{lost}")
     return [document for document in documents if document.sentences]
 
 
-def _read(path: Path, entity_labels: Collection[str] | None, counts: Counter) -> list[LabelledDocument]:
-    kind = kind_of(path)
-    if kind == ".ann":
-        return [LabelledDocument(path.stem, [[read_standoff(path, counts)]])]
-    if kind == ".txt" and path.with_suffix(".ann").exists():
-        return []
-    if kind in CONLL_FILES or (kind in (".tsv", ".txt") and looks_like_conll(path)):
-        documents = read_conll_documents(path)
-    elif kind == ".labels":
-        documents = parse_labels(read_text(path), path, entity_labels)
-    elif kind == ".spacy":
-        documents = read_docbin(path)
-    else:
-        documents = read_rows(path, counts) if kind in TABLES else []
-    if kind not in CONLL_FILES and not any(has_labels(r) for document in documents for r in document.sentences):
-        counts["files_without_labels"] += 1
-    return documents
+@dataclass
+class _Reader:
+    entity_labels: Collection[str] | None
+    encoding: str | None
+    counts: Counter
+    files: int
 
+    def read_all(self, files: Iterable[tuple[Path, str | None]]) -> tuple[list[LabelledDocument], list[str]]:
+        """The documents and the mistakes. A patient's rows are one document, whichever files they are in."""
+        documents: dict[object, LabelledDocument] = {}
+        mistakes, events, others = [], [], []
+        for path, side in files:
+            try:
+                found = self._read(path)
+            except LabelError as error:
+                mistakes += error.mistakes
+                continue
+            others += [path] if found is None else []
+            events += found[0].sentences if found and kind_of(path) == ".ann" else []
+            for document in found or ():
+                document.side = side
+                first = documents.setdefault((document.patient, side) if document.patient else len(documents), document)
+                first.paragraphs += document.paragraphs if first is not document else []
+        if others:
+            self.counts["files_without_labels"] += len(others)
+            log.warning("%d files hold no labels and were passed over, such as %s.", len(others), others[0])
+        if not any(record["frames"] for record in events):  # a brat corpus without events says nothing of frames
+            for record in events:
+                del record["frames"]
+        return list(documents.values()), mistakes
 
-def _with_sides(root: Path) -> Iterator[tuple[Path, str | None]]:
-    """By a folder's name, such as `dev`. A file's, or a word of a longer name, counts if another says `train`."""
-
-    def side(names: Iterable[str]) -> str | None:
-        return next((s for name in names for s, words in _SIDES.items() if re.fullmatch(words, name.lower())), None)
-
-    files = find_files([root], LABEL_FILES)
-    places = [file.relative_to(root) if root.is_dir() else Path() for file in files]
-    names = [place.parent if place.suffix == ".ann" else place for place in places]
-    by_word = [side(re.findall(r"[^\W\d_]+", str(name))) for name in names]
-    by_folder = [side(place.parent.parts) for place in places]
-    for file, folder, word in zip(files, by_folder, by_word, strict=True):
-        yield file, folder or (word if "train" in by_word else None)
+    def _read(self, path: Path) -> list[LabelledDocument] | None:
+        """None for a file that merely lies beside the labels."""
+        kind = kind_of(path)
+        if kind == ".ann":
+            return [LabelledDocument(path.stem, [[read_standoff(path, self.counts, self.encoding)]])]
+        if kind == ".txt" and path.with_suffix(".ann").exists():
+            return []
+        if kind in CONLL_FILES or (kind in (".tsv", ".txt") and looks_like_conll(path, self.encoding)):
+            return read_conll_documents(path, self.encoding, whole=self.files >= _MANY_FILES)
+        if kind == ".txt":
+            return None
+        if kind == ".labels":
+            return parse_labels(read_text(path, self.encoding), path, self.entity_labels)
+        try:
+            documents = (
+                read_docbin(path, self.counts) if kind == ".spacy" else read_rows(path, self.counts, self.encoding)
+            )
+        except MissingColumn as error:
+            if self.files > 1 and kind not in JSON_LINES:
+                return None
+            cause = str(error).partition(" Name the text's column")[0]
+            raise DomainLMError(f"{cause} Labelled text must be under `text` or `sentence`.") from None
+        records = [record for document in documents for record in document.sentences]
+        if records and not any(has_labels(record) or label_fields(record).keys() - {"sentences"} for record in records):
+            if kind not in (*JSON_LINES, ".spacy"):
+                for row, _ in islice(read_any_of(path, [TEXT_COLUMNS], self.encoding), 1):
+                    row.pick(["label"])  # its error lists the columns that there are
+            raise DomainLMError(f"There are no labelled sentences in {path}. {_WHAT_IS_NEEDED}")
+        return documents

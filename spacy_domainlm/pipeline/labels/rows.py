@@ -1,69 +1,70 @@
 """Labels in the rows of a table or of JSON Lines: our own fields, Prodigy's, and columns of classes and scores."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
 from pydantic import TypeAdapter, ValidationError
 
+from ...errors import DomainLMError
 from ...formats import prodigy
 from ...formats.columns import Row
-from ...formats.documents import cell_text, kind_of, read_any_of
-from ...formats.label_tables import TEXT_COLUMNS, add_table_labels, group_of
+from ...formats.documents import kind_of, read_any_of
+from ...formats.label_tables import TEXT_COLUMNS, add_table_labels, group_of, text_of, without_stray_columns
 from ...formats.records import Bounds, LabelError, LabelledDocument, TextRecord
 from ...validation import demand
 from ..annotations import registered
 
+JSON_LINES = (".jsonl", ".ndjson")
 _READING_FIELDS = {"unknown": list[Bounds], "marked": list[str], "general": bool, "words": list[str]}
 _adapter = cache(TypeAdapter)
 
 
-def read_rows(path: Path, counts: Counter) -> list[LabelledDocument]:
+def read_rows(path: Path, counts: Counter, encoding: str | None = None) -> list[LabelledDocument]:
     """A document for each row, or for each patient or note if a column names those."""
-    rows = list(read_any_of(path, [TEXT_COLUMNS]))
-    is_json = kind_of(path) in (".jsonl", ".ndjson")
-    marks_spans = any("spans" in row.names for row, _ in rows)
+    rows = [row for row, _ in read_any_of(path, [TEXT_COLUMNS], encoding)]
+    marks_spans = any("spans" in row.names for row in rows)
     found: list[tuple[Row, TextRecord]] = []
     mistakes = []
-    for row, (column,) in rows:
-        text = row.pick([column])[column]
+    for row in rows:
         cells = {name: cell for name, cell in zip(row.names, row.cells, strict=True) if cell not in (None, "")}
-        if is_json and cells.keys() & prodigy.FIELDS:
-            if (task := prodigy.from_prodigy(cells, marks_spans, counts)) is None:
-                continue
-            cells, row = task, Row(row.place, list(task), list(task.values()))
-        fields = dict(_own_fields(cells))
+        if kind_of(path) not in JSON_LINES:
+            if any(str(cells.get(name)).startswith("[{") for name, _ in _types()):
+                raise DomainLMError(f"{path} has spans in its cells. To train on what `annotate` finds, write .jsonl.")
+            found.append((row, {"id": row.place, "text": text_of(row)}))
+            continue
+        task = prodigy.from_prodigy(cells, marks_spans, counts) if cells.keys() & prodigy.FIELDS else cells
+        if task is None:
+            continue
+        # `levels` may also be a table's list, beside a list of classes.
+        fields = {
+            name: task[name]
+            for name, _ in _types()
+            if name in task and (name != "levels" or isinstance(task[name], dict))
+        }
         mistakes += [f"{row.place}: {mistake}" for mistake in _mistakes(fields)][:1]
-        # Offsets count the text as it stands.
-        content = text if isinstance(text, str) and (is_json or fields) else cell_text(text)
-        found.append((row, cast(TextRecord, {**fields, "id": row.place, "text": content})))
+        text = cells.get("text") if fields else None  # offsets count it as it stands
+        record = cast(TextRecord, {**fields, "id": row.place, "text": text if isinstance(text, str) else text_of(row)})
+        if task is not cells:
+            row = Row(row.place, list(task), list(task.values()))
+        elif fields:
+            row = without_stray_columns(row, counts)
+        found.append((row, record))
     if mistakes:
         raise LabelError(mistakes)
     add_table_labels(found, counts)
     documents: dict[str, LabelledDocument] = {}
     for row, record in found:
-        title = group_of(row) or row.place
-        documents.setdefault(title, LabelledDocument(title)).paragraphs[0].append(record)
+        title, is_patient = group_of(row)
+        new = LabelledDocument(title, patient=title if is_patient else None)
+        documents.setdefault(title, new).paragraphs[0].append(record)
     return list(documents.values())
 
 
 def _types() -> list[tuple[str, Any]]:
     return [*(field for annotation in registered() for field in annotation.fields.items()), *_READING_FIELDS.items()]
-
-
-def _own_fields(cells: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """In the tables that `annotate` writes, a cell holds JSON."""
-    for name in dict.fromkeys(name for name, _ in _types() if name in cells):
-        value = cells[name]
-        if isinstance(value, str):
-            with suppress(ValueError):
-                value = json.loads(value.lower() if value.lower() in ("true", "false") else value)
-        if name != "levels" or isinstance(value, dict):  # or it is a table's list, beside a list of classes
-            yield name, value
 
 
 def _mistakes(fields: dict[str, Any]) -> Iterator[str]:

@@ -37,6 +37,7 @@ def init_own_project(
     text: Path | None = None,
     text_col: str = "text",
     dev: Path | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """The project names the labels and the text where they are. Returns what the labels hold, and the heads."""
     folder, lang = Path(folder), lang.strip().lower()
@@ -47,7 +48,7 @@ def init_own_project(
     paths = {key: _place(path, folder) for key, path in (("labels", labels), ("text", text), ("dev", dev)) if path}
     find_files([text] if text else [])
     not_learnt = Counter[str]()
-    documents = read_labelled([labels], not_learnt=not_learnt, dev=dev)
+    documents = read_labelled([labels], not_learnt=not_learnt, dev=dev, encoding=encoding)
     nlp = tokenizer_for(lang, documents)
     counts = count_labels(documents, nlp, not_learnt)
     heads = heads_for([part for parts in training_passages(nlp, documents, Counter()) for part in parts], nlp)
@@ -59,6 +60,7 @@ def init_own_project(
         "name": name,
         "base": _place(Path(base), folder) if Path(base).is_dir() else base,
         "text_col": text_col,
+        "encoding": encoding or "",
         **{"text": "", "dev": "0.1", **paths},
         "steps": STEPS,
         "fine": nlp.config["nlp"]["tokenizer"].get("fine", False),

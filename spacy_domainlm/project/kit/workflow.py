@@ -5,6 +5,7 @@ import math
 import re
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -57,8 +58,8 @@ class OwnBuild(Build):
         from ...models.checkpoints import has_masked_lm
 
         check_inputs(self)
-        if self["train_steps"] != "auto":
-            self.number("train_steps")
+        if not re.fullmatch(r"auto|[1-9]\d*", self["train_steps"]):
+            raise DomainLMError(f"train_steps is {self['train_steps']!r}; it must be auto, or 1 or more.")
         if self["text"]:
             find_files([Path(self["text"])])
             if not has_masked_lm(self["base"]):
@@ -155,9 +156,9 @@ class OwnBuild(Build):
         from ...pipeline.labels import read_labelled
         from ..convert import split
 
-        labels = self.reads(self["labels"])
+        read = partial(read_labelled, [self.reads(self["labels"])], not_learnt=not_learnt, encoding=self["encoding"])
         if re.fullmatch(r"[\d.]+", self["dev"]) and not Path(self["dev"]).exists():
             if not 0 < (share := self.number("dev", float)) < 1:
                 raise DomainLMError(f"dev is {self['dev']}; it must be between 0 and 1, or a file or a folder.")
-            return split(nlp, read_labelled([labels], not_learnt=not_learnt), share)
-        return split(nlp, read_labelled([labels], not_learnt=not_learnt, dev=self.reads(self["dev"])), 0.1)
+            return split(nlp, read(), share)
+        return split(nlp, read(dev=self.reads(self["dev"])), 0.1)
