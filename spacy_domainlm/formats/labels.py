@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from ..errors import DomainLMError
-from .records import Bounds, LabelError, LabelledDocument, assertion_from, gap_before, is_repeat
+from .records import Bounds, LabelError, LabelledDocument, assertion_from, edges, gap_before, is_repeat
 
 ENTITY_LABELS = ("ANATOMY", "CONDITION", "DRUG", "INSTRUMENT", "PROCEDURE")
 MODIFIERS = ("ADV", "CAU", "COM", "DIR", "DIS", "EXT", "GOL", "LOC", "MNR", "MOD", "NEG", "PRD", "PRP", "TMP")
@@ -120,7 +120,7 @@ def _add_frame(line: str, sentence: _Fields | None) -> None:
             frame["status"] = part.lower()
         elif propbank and role == "INSTRUMENT":
             frame["instrument"] = _locate(phrase, text, "the instrument")
-            if {**frame["instrument"], "label": "INSTRUMENT"} not in sentence["entities"]:
+            if edges(frame["instrument"]) not in (edges(e) for e in sentence["entities"] if e["label"] == role):
                 raise DomainLMError("the instrument must be exactly one of the sentence's INSTRUMENT entities")
         elif propbank and role in ROLES:
             frame["arguments"].append({**_locate(phrase, text, role), "label": role})
