@@ -19,7 +19,9 @@ def found_in(doc: Doc, passage: dict) -> object:
         return [step.action.text for step in steps if step.action.text in passage["order"]]
     if "status" in passage:
         return {s.action.text: s.status for s in steps if s.action.text in passage["status"] or not passage["status"]}
-    step = next((step for step in steps if step.action.text == passage["action"]), None)
+    words = [token.i for token in doc if token.text == passage["action"]]
+    meant = words[passage["occurrence"] - 1 :][:1] if "occurrence" in passage else words
+    step = next((step for step in steps if step.action.start in meant), None)
     if step is None or step.referent is None:
         return None if step else "no step"
     return passage["referent"] if passage["referent"] in (token.text for token in step.referent) else step.referent.text
@@ -36,6 +38,10 @@ def main(pipeline: str, folder: Path, errors: bool = False) -> None:
         results = zip(passages, nlp.pipe(passage["text"] for passage in passages), strict=True)
         wrong = [(passage, found) for passage, doc in results if (found := found_in(doc, passage)) != label_of(passage)]
         print(f"{path.stem}: {1 - len(wrong) / len(passages):.3f} of {len(passages)}")
+        if "referent" in passages[0]:
+            right = sum(bool(passage["referent"]) for passage in passages) - sum(bool(p["referent"]) for p, _ in wrong)
+            answers = right + sum(found not in (None, "no step") for _, found in wrong)
+            print(f"  {answers} get a referent, and {right} of those are right: precision {right / answers:.3f}")
         for passage, found in wrong if errors else ():
             print(f"  {passage['text']}\n    {found}, not {label_of(passage)}")
 

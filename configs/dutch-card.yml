@@ -16,4 +16,5 @@ limits:
     than on real notes, so measure on your own text.
   - Only FAC, STM, INS and BER have been checked against labels by people. ADM, ATT, ENR, ETN and MBW have not, and no
     level of any domain has.
-  - Each sentence is read on its own. One about the past, or about a relative, can count as the patient's present state.
+  - Each sentence is read on its own, with its heading. If only an earlier sentence shows that it is about the past or
+    about a relative, it counts as the patient's present state.

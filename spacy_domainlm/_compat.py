@@ -1,11 +1,14 @@
 """Every use of another library's private interface, and every patch to one, with the version that needs it."""
 
 import copy
+import functools
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import catalogue
+import srsly.msgpack
 import torch
 from torch import Tensor, nn
 from transformers import AutoModelForMaskedLM
@@ -94,3 +97,11 @@ def drop_graph_bytes(session: Any) -> None:
     """ONNX Runtime 1.32 keeps a third copy of the weights, which only its fallback reads."""
     session.disable_fallback()
     session._model_bytes = None
+
+
+@functools.cache
+def remember_msgpack_hooks() -> None:
+    """srsly 2.5 searches all entry points for every message, which is most of the time that a DocBin takes."""
+    for hooks in (srsly.msgpack.msgpack_encoders, srsly.msgpack.msgpack_decoders):
+        search = functools.cache(lambda _, get_all=hooks.get_all: get_all())
+        vars(hooks)["get_all"] = lambda search=search: search(len(catalogue.REGISTRY))

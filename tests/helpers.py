@@ -21,7 +21,7 @@ SENTENCE = "The duct was clipped with a Hem-o-lok."
 def load_config(encoder, labels, name="surgical.cfg", steps=1, **overrides):
     paths = {"paths.encoder": str(encoder), "paths.train": str(labels), "paths.dev": str(labels)}
     heads = ("textcat", "levels") if name == "dutch.cfg" else ("textcat", "srl", "ner")
-    small = {f"components.{head}.model.width": 48 for head in heads}
+    small = {f"components.{head}.model.width": 48 for head in heads} | {"components.assertion.model.width": 16}
     settings = {**paths, **small, "training.max_steps": steps, **overrides}
     return spacy.util.load_config(ROOT / "configs" / name, overrides=settings)
 

@@ -21,13 +21,17 @@ def test_python_examples(pipeline_dir, dutch_dir, monkeypatch):
     folders = {"en_surgical_pipeline": pipeline_dir, "nl_medical_pipeline": dutch_dir}
     monkeypatch.setattr(spacy, "load", lambda name: load(folders[name]))
     code = "".join(
-        block for page in ("README.md", "docs/pipeline.md", "docs/dutch.md") for block in blocks(page, "python")
+        block
+        for page in ("README.md", "docs/pipeline.md", "docs/notes.md", "docs/assertions.md", "docs/dutch.md")
+        for block in blocks(page, "python")
     )
     exec(code, {"print": lambda value: printed.append(str(value))})
     assert printed == re.findall(r"^# (.*)", code, re.MULTILINE) and printed
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/running.md", "docs/speed.md", "docs/steps.md", "docs/dutch.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/running.md", "docs/speed.md", "docs/steps.md", "docs/assertions.md", "docs/dutch.md"]
+)
 def test_commands_that_run_a_pipeline(pipeline_dir, dutch_dir, tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(pipeline_dir, "en_surgical_pipeline")

@@ -19,13 +19,23 @@ CASES = [
     "It was discussed with Dr. X.| The patient agreed.",
     "A 3.5 cm mass was seen.| It measured 2 cm. in depth and 1 cm.| Next we closed.",
     "Cultures grew E.coli and S. aureus.| She takes 5 mg p.o. b.i.d. at home.",
-    "A No. 15 blade was used (see Fig. 2).| Was it sharp?| Yes.",
+    "A No. 15 blade was used (see Fig. 2).| Was it sharp? Yes.| It was.",
     "Use a soft drain, e.g. Penrose or Blake, vs. None at all.",
     "wound closed.| dressing applied.| no drain",
     "The fascia was closed.|The skin was stapled.",
     "FINDINGS:,|Normal colon.,|COMPLICATIONS:,|None.",
     'He said "stop."| We stopped at 10:30.| 500 mL was drained.',
     "The colon is reflected along the white line of\nToldt and the fascia is then closed with 3-0\nVicryl in layers.",
+    "-aspirin 81 mg|\n-metformin 500 mg|\n•heparin|\n2.No drain was placed.",
+    "A 19 Fr. Blake drain was placed.| It was 19 Fr.| The skin was closed.",
+    "Because of C. diff. colitis the colon was resected.| Cultures grew S. epi. twice.",
+    "She was given vitamin K.| Bleeding was controlled.| We drained 2 L.| Closure followed.",
+    "The fascia was closed with PDS.|The skin was clipped x3.|A dressing was put on by Dr.Smith.",
+    "MRN: 483921|\nSURGEON: Anna Blorp, M.D.|\nEBL: 50 mL.|\nPROCEDURE:| The skin was incised.",
+    "It was dictated by Dr. A.B. Madeupson and J.Th. Verzonnen.| She had it I.V.| Bleeding stopped.",
+    "Was a drain placed? No.| Foley inserted: no|\nWho knew?| No one did.",
+    "Veress needle in, ports placed under direct vision|\nGallbladder bagged|\nskin glued",
+    "SUPINE, PREPPED AND DRAPED|\nSKIN CLOSED.| DRESSING APPLIED.",
     "  \n The disc at L4-L5 was removed.|\r\n\r\nL5 was spared.  ",
 ]
 
@@ -81,7 +91,7 @@ def test_hard_wrapping_changes_no_sentence(width):
     [
         "3-0|Vicryl|,|Hem-o-lok|(|x2|)|.",
         "E.coli|,|3.5|cm|;|1:100,000|epinephrine",
-        "the|<mask>|.|(|<mask>|)|<mask>|-like",
+        "the|<mask>|.|(|<mask>|)|<mask>|-|like",
         "#|15|blade|and|/|or|patient|'s|id",
     ],
 )
@@ -89,7 +99,7 @@ def test_tokens(splitter, case):
     text = case.replace("|", " ")
     for spaced, joined in [(" ,", ","), (" .", "."), ("( ", "("), (" )", ")"), (" ;", ";"), (" / ", "/"), ("# ", "#")]:
         text = text.replace(spaced, joined)
-    assert [token.text for token in splitter(text.replace(" '", "'").replace(" -", "-"))] == case.split("|")
+    assert [token.text for token in splitter(text.replace(" '", "'").replace(" - ", "-"))] == case.split("|")
 
 
 @given(st.text(st.sampled_from("aB1 .:,\n\r-)é\xad😀?") | st.characters(codec="utf-8")))
@@ -97,3 +107,8 @@ def test_sentences_cover_any_text(splitter, text):
     bounds = sentence_bounds(text)
     assert "".join("".join(text[a:b].split()) for a, b in bounds) == "".join(text.split())
     assert "".join(sentence.text_with_ws for sentence in splitter(text).sents) == text
+
+
+def test_a_bullet_or_a_glued_stop_is_a_token_of_its_own(splitter):
+    tokens = [token.text for token in splitter("-aspirin •Foley 2.No PDS.The -5 2.5")]
+    assert tokens == ["-", "aspirin", "•", "Foley", "2", ".", "No", "PDS", ".", "The", "-5", "2.5"]

@@ -1,5 +1,6 @@
 """The step rules, on gold frames and entities."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,9 +12,13 @@ from spacy.training import Example
 from tiny import ROOT
 
 from spacy_domainlm.formats.labels import parse_labels
+from spacy_domainlm.formats.records import shifted
 from spacy_domainlm.pipeline import Frame, set_frames
 from spacy_domainlm.pipeline.labels import read_labelled
-from spacy_domainlm.pipeline.records import record_to_doc
+from spacy_domainlm.pipeline.labels.passages import whole_texts
+from spacy_domainlm.pipeline.records import doc_to_record, record_to_doc
+from spacy_domainlm.pipeline.repeats import frames_of
+from spacy_domainlm.text.verbs import VerbLexicon
 
 
 @pytest.fixture(scope="module")
@@ -154,6 +159,71 @@ def test_a_pronoun_gets_its_antecedent_if_that_is_clear(rules, first, referent):
 )
 def test_history_and_consent_give_no_step_even_if_taken_for_procedural(rules, text, steps):
     assert len(steps_of(rules, f"+ {text}\n resected resect.01 | ARG1 the colon")) == steps
+
+
+def test_a_verb_that_is_understood_again_gives_a_second_frame_and_step(rules):
+    doc = rules.make_doc("The fascia was closed with PDS and the skin with staples")
+    roles = [(0, 2, "ARG1"), (4, 6, "ARGM-MNR"), (7, 9, "ARG1"), (9, 11, "ARGM-MNR")]
+    frame = Frame(doc[3:4], "close.01", tuple(Span(doc, *role) for role in roles))
+    doc.ents = [Span(doc, 5, 6, "INSTRUMENT"), Span(doc, 10, 11, "INSTRUMENT")]
+    set_frames(doc, frames_of(frame, [1] * 4))
+    steps = [(step.order, step.target.text, step.instrument.text) for step in rules(doc)._.steps]
+    assert steps == [(1, "The fascia", "PDS"), (2, "the skin", "staples")]
+    assert [(f["order"], f["instrument"]["start"]) for f in doc_to_record(doc)["frames"]] == [(1, 27), (2, 49)]
+    (once,) = frames_of(replace(frame, arguments=frame.arguments[:3]), [2, 1, 1])
+    assert [argument.text for argument in once.arguments] == ["The fascia", "with PDS"]
+
+
+def steps_in_note(nlp, labelled):
+    """With the note's own line breaks, sentences and sections."""
+    ((text, placed),) = whole_texts(parse_labels(labelled, Path("case.labels"))[0].sentences)
+    spans = {key: [shifted(span, at) for at, own in placed for span in own[key]] for key in ("entities", "frames")}
+    return [
+        (s.action.text, s.target and s.target.text, s.status)
+        for s in nlp(record_to_doc(nlp, {"text": text, **spans}))._.steps
+    ]
+
+
+@pytest.mark.parametrize(
+    ("labelled", "steps"),
+    [
+        (
+            "- If unclear:\n+ - Convert\n Convert convert.01\n\n+ Close.\n Close close.01",
+            [("Convert", None, "conditional"), ("Close", None, "performed")],
+        ),
+        ("- Do not:\n+ •Pull\n Pull pull.01", [("Pull", None, "negated")]),
+        ("+ Was it drained? No.\n drained drain.01", [("drained", None, "negated")]),
+        ("+ Foley inserted: yes\n inserted insert.01", [("inserted", None, "performed")]),
+        ("- HISTORY:\n+ Her duct was dilated.\n dilated dilate.01", []),
+        (
+            "- FINDINGS:\n+ It was excised.\n excised excise.01\n- PROCEDURE:\n+ We opened.\n opened open.01",
+            [("opened", None, "performed"), ("excised", None, "performed")],
+        ),
+        (
+            "+ The sites were injected with it.\n injected inject.01 | ARG2 The sites | ARG1 with it",
+            [("injected", "The sites", "performed")],
+        ),
+        ("+ We went on with it.\n went go.01 | ARG1 with\n on go.01", [("went", None, "performed")]),
+    ],
+)
+def test_steps_in_sections_lists_and_forms(rules, labelled, steps):
+    assert steps_in_note(rules, labelled) == steps
+
+
+@pytest.mark.parametrize(
+    ("verb", "lemma"),
+    [
+        ("sited", "site"),
+        ("back-bled", "back-bleed"),
+        ("re-sited", "re-site"),
+        ("anaesthetised", "anesthetize"),
+        ("revised", "revise"),
+        ("cauterising", "cauterize"),
+        ("sitting", "sit"),
+    ],
+)
+def test_a_verb_has_one_lemma_in_both_spellings(verb, lemma):
+    assert VerbLexicon(["sit.01", "cauterize.90"], {}).lemma(verb) == lemma
 
 
 WORDS = "it they this the duct before after until once had been not or , ; . prior to we there was cut tied".split()

@@ -1,4 +1,4 @@
-"""The one runner of `annotate`, `steps` and `icf`: it streams, resumes, and loses no record."""
+"""The one runner of `annotate`, `entities`, `steps` and `icf`: it streams, resumes, and loses no record."""
 
 import base64
 import json
@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Settings:
-    """What all three commands take. docs/running.md explains them."""
+    """What all these commands take. docs/running.md explains them."""
 
     text_col: str = "text"
     encoding: str | None = None

@@ -1,7 +1,7 @@
 """The Arrow types of what `annotate` finds, for Parquet and for Spark. They follow from each annotation's `fields`."""
 
 from types import NoneType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from pyarrow import DataType, bool_, float64, int64, list_, map_, string, struct
 
@@ -19,6 +19,8 @@ def annotation_types() -> dict[str, DataType]:
 
 def _arrow(kind: Any) -> DataType:
     parts = [part for part in get_args(kind) if part is not NoneType]
+    if get_origin(kind) is Literal:
+        return _arrow(type(parts[0]))
     if get_origin(kind) is list:
         return list_(_arrow(parts[0]))
     if get_origin(kind) is dict:

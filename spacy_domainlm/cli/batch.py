@@ -18,7 +18,7 @@ SparkMaster = Annotated[str | None, typer.Option(metavar="URL", help="Run on Apa
 
 
 def _run(command: Callable[..., dict[str, Any]], options: dict[str, Any]) -> None:
-    """`options` are the command's own arguments, of which all three have these."""
+    """`options` are the command's own arguments, of which all have these."""
     from ..models.runtime import reuse_memory
 
     reuse_memory()
@@ -47,6 +47,26 @@ def annotate(
     from ..batch.annotate import annotate_files
 
     _run(partial(annotate_files, pipeline, [input], output), locals())
+
+
+@app.command()
+def entities(
+    pipeline: Pipeline,
+    input: Input,
+    output: Annotated[Path, typer.Argument(help="A .jsonl, .csv, .tsv, .xlsx or .parquet file.")],
+    text_col: TextCol = "text",
+    encoding: Encoding = None,
+    sep: Separator = None,
+    overwrite: Overwrite = False,
+    workers: Workers = 1,
+    spark_master: SparkMaster = None,
+    gpu_id: GpuId = -1,
+    as_json: AsJson = False,
+) -> None:
+    """List the entities: a row for each, with its section and assertion. Run again, it resumes."""
+    from ..batch.entities import write_entities
+
+    _run(partial(write_entities, pipeline, [input], output), locals())
 
 
 @app.command()
@@ -79,6 +99,7 @@ def icf(
     timeline: Annotated[Path | None, typer.Option(help="An HTML page of each patient's levels over time.")] = None,
     patient_col: Annotated[str | None, typer.Option("--patient-col", "--patient_col", help="For --timeline.")] = None,
     date_col: Annotated[str | None, typer.Option("--date-col", "--date_col", help="For --timeline.")] = None,
+    count_all: Annotated[bool, typer.Option("--count-all", help="Count the past, goals and others too.")] = False,
     encoding: Encoding = None,
     sep: Separator = None,
     overwrite: Overwrite = False,
@@ -91,4 +112,4 @@ def icf(
     from ..domains.icf.table import classify_notes
 
     own: Any = {"evidence": evidence, "timeline": timeline, "patient_col": patient_col, "date_col": date_col}
-    _run(partial(classify_notes, in_csv, pipeline=pipeline, output=output, **own), locals())
+    _run(partial(classify_notes, in_csv, pipeline=pipeline, output=output, count_all=count_all, **own), locals())

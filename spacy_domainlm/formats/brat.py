@@ -8,12 +8,24 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from ..errors import DomainLMError
-from .records import Bounds, FrameRecord, LabelledSpan, TextRecord, parts_of, trimmed
+from .records import Bounds, EntityRecord, FrameRecord, LabelledSpan, TextRecord, assertion_from, parts_of, trimmed
 from .text import read_lines, read_text
 
 _ENTITY = re.compile(r"(T\S*)\t(\S+) (\d+ \d+(?:;\d+ \d+)*)\t(.*)")
 _EVENT = re.compile(r"(E\S*)\s+((?:\S+:\S+\s*)+)")
 _REPEAT = re.compile(r"(?i)^(arg\d|.+?)\d*$")  # a second `Using` is `Using2`
+_ATTRIBUTE = re.compile(r"[AM]\S*\s+(\S+)\s+(\S+)(?:\s+(\S+))?")
+# What the names and values of attributes mean, in lower case and without marks. The empty answer is the usual one.
+_MEANINGS = {
+    "absent": "absent negated negation negative neg denied",
+    "possible": "possible uncertain uncertainty speculation speculated speculative suspected probable",
+    "past": "past historical history",
+    "hypothetical": "hypothetical conditional future",
+    "other": "other family familymember associatedwithsomeoneelse someoneelse notpatient",
+    "": "present affirmed positive pos certain current recent patient notnegated",
+}
+_MEANING = {word: answer for answer, words in _MEANINGS.items() for word in words.split()}
+_ASPECTS = "assertion presence polarity certainty time temporality subject experiencer status context".split()
 _NOT_READ = {"R": "relations", "*": "relations", "A": "attributes", "M": "attributes", "N": "concept_links"}
 
 
@@ -29,11 +41,14 @@ def read_standoff(path: Path, counts: Counter, encoding: str | None = None) -> T
         raise DomainLMError(f"{path} has no {source.name} beside it.")
     mentions: dict[str, _Mention] = {}
     events: dict[str, list[list[str]]] = {}
+    said: dict[str, list[list[str]]] = {}
     for number, line in enumerate(read_lines(path, encoding), 1):
         if match := _ENTITY.match(line):
             mentions[match[1]] = _Mention(match[2], list(map(int, re.findall(r"\d+", match[3]))), match[4])
         elif match := _EVENT.fullmatch(line):
             events[match[1]] = [part.rsplit(":", 1) for part in match[2].split()]
+        elif (match := _ATTRIBUTE.fullmatch(line.strip())) and (answers := _answers(match[1], match[3])) is not None:
+            said.setdefault(match[2], []).append(answers)
         elif re.match(r"T\d", line):
             raise DomainLMError(f"{path}:{number}: an entity needs its id, its type and offsets, and its text.")
         elif re.match(r"E\d", line):
@@ -43,9 +58,23 @@ def read_standoff(path: Path, counts: Counter, encoding: str | None = None) -> T
     text = read_text(source, encoding)
     spans = _place(mentions, text)
     counts["offsets_that_miss_their_text"] += len(mentions) - len(spans)
-    entities = [cast(LabelledSpan, {**span, "label": mentions[name].label}) for name, span in spans.items()]
+    entities = {name: cast(EntityRecord, {**span, "label": mentions[name].label}) for name, span in spans.items()}
+    for name, attributes in said.items():
+        try:
+            owner = events[name][0][1] if name in events else name
+            entities[owner]["assertion"] = assertion_from(word for answers in attributes for word in answers)
+        except (KeyError, DomainLMError):  # it is of no span, or at odds with another
+            counts["attributes"] += len(attributes)
     frames = _frames(events, spans, counts)
-    return {"id": str(path), "text": text, "entities": entities, "frames": frames, "general": True}
+    return {"id": str(path), "text": text, "entities": list(entities.values()), "frames": frames, "general": True}
+
+
+def _answers(name: str, value: str | None) -> list[str] | None:
+    """What an attribute says of the assertion: `Negated T1`, or `Assertion T1 absent`. None for any other."""
+    name, value = (re.sub(r"[\W_]", "", text.lower()) for text in (name, value or "true"))
+    if name in _MEANING and value in ("true", "yes", "false", "no"):
+        return _MEANING[name].split() if value in ("true", "yes") else []
+    return _MEANING[value].split() if (name in _ASPECTS or name in _MEANING) and value in _MEANING else None
 
 
 def read_brat(path: Path, counts: Counter) -> TextRecord:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from ..errors import DomainLMError
 from .columns import Row, normal
 from .documents import cell_text
-from .records import LabelError, TextRecord
+from .records import LabelError, TextRecord, assertion_from
 
 TEXT_COLUMNS = ("text", "sentence")
 _ONE_CLASS = ("label", "class", "category")
@@ -73,6 +73,8 @@ def add_table_labels(rows: Sequence[tuple[Row, TextRecord]], counts: Counter) ->
                 record["levels"] = _levels(record["classes"], cell_text(paired[1]) if paired else "", what)
             if not (cell and cell[0] in _CODES) and (scores := dict(_scores(row, bool(paired)))):
                 record["levels"] = {**record.get("levels", {}), **scores}
+            if (words := _cell(row, ("assertion",))) and "levels" in record and (said := _items(cell_text(words[1]))):
+                record["assertion"] = assertion_from(said)
         except DomainLMError as error:
             mistakes.append(f"{row.place}: {error}")
     if mistakes:

@@ -33,6 +33,10 @@ class AssertionRecord(TypedDict):
 ANSWERS: dict[str, tuple[str, ...]] = {name: get_args(kind) for name, kind in AssertionRecord.__annotations__.items()}
 
 
+class EntityRecord(LabelledSpan):
+    assertion: NotRequired[AssertionRecord | None]
+
+
 class SentenceRecord(Bounds):
     cats: NotRequired[dict[str, float]]
 
@@ -43,7 +47,7 @@ class FrameRecord(Bounds):
     arguments: list[LabelledSpan]
 
 
-class LevelRecord(LabelledSpan):
+class LevelRecord(EntityRecord):
     probability: NotRequired[float | None]
     level: float | None
 
@@ -55,7 +59,7 @@ class TextRecord(TypedDict, total=False):
     text: Required[str]
     cats: dict[str, float]
     sentences: list[SentenceRecord]
-    entities: list[LabelledSpan]
+    entities: list[EntityRecord]
     frames: list[FrameRecord]
     levels: dict[str, float | None]
     level_evidence: list[LevelRecord]
@@ -65,6 +69,8 @@ class TextRecord(TypedDict, total=False):
     classes: list[str]  # these hold, and no other
     unknown: list[Bounds]  # where there may or may not be an entity
     marked: list[str]  # the only entity labels that the corpus marks
+    assertion: AssertionRecord  # of all that the text says of levels
+    context: list[str]  # the kinds of the section and the list that it was cut from
     general: bool  # the frames are of any verb, and say nothing more
 
 
@@ -99,8 +105,8 @@ class LabelError(DomainLMError):
 
 
 def gap_before(sentence: str, previous: str = ".") -> str:
-    """Within a paragraph. A list item starts a line, and a sentence with no final mark ends one."""
-    return "\n" if _LIST_ITEM.match(sentence) or not previous.rstrip("\"'”’").endswith((*".?!:",)) else " "
+    """Within a paragraph. A list item starts a line, and a sentence with no full stop ends one."""
+    return "\n" if _LIST_ITEM.match(sentence) or not previous.rstrip("\"'”’").endswith((*".?!",)) else " "
 
 
 def assertion_from(words: Iterable[str]) -> AssertionRecord:
@@ -119,10 +125,11 @@ def edges(span: Bounds) -> tuple[int, int]:
 
 def is_repeat(frame: FrameRecord, earlier: FrameRecord) -> bool:
     """Whether it is the same verb, understood again: "... was closed with PDS and the skin with staples"."""
-    same = edges(frame) == edges(earlier) and frame["roleset"] == earlier["roleset"]
+    if edges(frame) != edges(earlier) or frame["roleset"] != earlier["roleset"]:
+        return False
     own = [argument for argument in frame["arguments"] if argument not in earlier["arguments"]]
     last = max(span["end"] for span in (earlier, *earlier["arguments"]) if span not in frame["arguments"])
-    return same and bool(own) and all(argument["start"] >= last for argument in own)
+    return bool(own) and all(argument["start"] >= last for argument in own)
 
 
 def parts_of(span: Bounds) -> list[Bounds]:

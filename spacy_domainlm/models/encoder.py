@@ -1,6 +1,6 @@
 """The architecture of the shared `transformer`: each sentence is encoded once, on its own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, pairwise
@@ -21,6 +21,8 @@ from transformers.utils.generic import ModelOutput
 
 from .._compat import take_over, without_random_weights
 from ..errors import DomainLMError
+from ..text.case import Capitals, in_ordinary_case
+from ..text.spelling import plain
 from .checkpoints import load_encoder, load_tokenizer
 from .fast.int8 import MARK, is_int8, make_room
 from .fast.onednn import fast_products
@@ -29,20 +31,30 @@ from .runtime import has_fast_bf16, share_cores, survive_forks
 from .windows import Windower, batches_by_length
 
 Window = tuple[int, ...]
+CAPITALS = "capitals"  # in the attrs of an encoder that restores case: what it has learnt for that
+RESPELLED = "domainlm_respelled"  # in a doc's user data, beside its `trf_data`: each such token's index and spelling
 
 
 @registry.architectures("domainlm.SentenceEncoder.v1")
 def build_sentence_encoder(
-    name: str, layers: int = 10, batch_pieces: int = 1024, learn_rate_scale: float = 0.015, share_repeats: bool = True
+    name: str,
+    layers: int = 10,
+    batch_pieces: int = 1024,
+    learn_rate_scale: float = 0.015,
+    share_repeats: bool = True,
+    restore_case: bool = False,
 ) -> Model:
     """A model for spacy-transformers' `transformer`. A piece's vector is the mean of the top `layers` layers.
 
     When it is fine-tuned, the encoder learns at `learn_rate_scale` times the optimizer's rate.
     With `share_repeats`, a sentence that occurs twice in a batch is encoded once.
+    With `restore_case`, stretches in capitals and sentences in lower case are read in ordinary case.
     """
     if layers < 1:
         raise DomainLMError(f"The encoder's `layers` is {layers}; it must be 1 or more.")
-    return SentenceEncoder(name, layers, batch_pieces, learn_rate_scale, share_repeats)
+    model = SentenceEncoder(name, layers, batch_pieces, learn_rate_scale, share_repeats)
+    model.attrs[CAPITALS] = {} if restore_case else None
+    return model
 
 
 def sentences_of(docs: Sequence[Doc]) -> list[list[Span]]:
@@ -108,6 +120,7 @@ class SentenceEncoder(TransformerModel):
         take_over(self, _forward, _Unfilled)
         self.init = _init
         self.attrs["name"] = ""  # attrs are saved, and a folder's name may say whose machine it was
+        self.attrs[CAPITALS] = None
         self.source = name
         self.top_layers = layers
         self.batch_pieces = batch_pieces
@@ -171,7 +184,7 @@ def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[F
         raise DomainLMError("The transformer has no weights yet: call nlp.initialize(), or load a trained pipeline.")
     windower = Windower(model.tokenizer, model.transformer)
     spans = sentences_of(docs)
-    layouts = [_lay_out(doc, sentences, windower) for doc, sentences in zip(docs, spans, strict=True)]
+    layouts = [_lay_out(doc, own, windower, model.attrs[CAPITALS]) for doc, own in zip(docs, spans, strict=True)]
     features = model.encode([window for windows, _ in layouts for window in windows], is_train)
     outputs, doc_data = [], []
     limits = pairwise(accumulate((len(windows) for windows, _ in layouts), initial=0))
@@ -190,12 +203,29 @@ def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[F
     return _Batch(spans, empty.wordpieces, empty.model_output, empty.align, doc_data), backprop
 
 
-def _lay_out(doc: Doc, sentences: list[Span], windower: Windower) -> tuple[list[Window], Ragged]:
+def words_as_read(doc: Doc) -> list[str]:
+    """The doc's tokens, in the case in which the encoder has read them."""
+    respelled = dict(doc.user_data.get(RESPELLED, ()))
+    return [respelled.get(token.i, token.text) for token in doc]
+
+
+def _respell(sentence: Span, capitals: Capitals) -> Iterator[tuple[int, str]]:
+    words = [plain(token.text) for token in sentence]
+    pairs = zip(words, in_ordinary_case(words, capitals), strict=True)
+    return ((i, new) for i, (old, new) in enumerate(pairs, sentence.start) if new != old)
+
+
+def _lay_out(
+    doc: Doc, sentences: list[Span], windower: Windower, capitals: Capitals | None
+) -> tuple[list[Window], Ragged]:
     """The doc's windows, and for each token its rows in their concatenation."""
+    doc.user_data.pop(RESPELLED, None)
+    if respelled := [] if capitals is None else [pair for own in sentences for pair in _respell(own, capitals)]:
+        doc.user_data[RESPELLED] = respelled
     windows: list[Window] = []
     rows: list[list[int]] = [[] for _ in range(len(doc))]
     offset = 0
-    for pieces, owners in windower.align(sentences):
+    for pieces, owners in windower.align(sentences, dict(respelled)):
         for stretch in windower.windows(pieces):
             windows.append(tuple(windower.wrap(pieces.ids[stretch])))
             for row, tokens in enumerate(owners[stretch], offset + len(windower.prefix)):

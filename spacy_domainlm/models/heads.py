@@ -14,9 +14,10 @@ from thinc.api import Model, PyTorchShim, get_torch_default_device, torch2xp, xp
 
 from .._compat import network_of, set_network
 from ..errors import DomainLMError
+from .encoder import words_as_read
 from .fast.onednn import fast_products
 from .networks import Classifier, RoleLabeller, Tagger
-from .ngrams import NgramClassifier, WordTagger
+from .ngrams import ContextTagger, NgramClassifier, WordTagger
 from .runtime import survive_forks
 
 
@@ -42,6 +43,12 @@ def build_tagger(tok2vec: Model, width: int = 256, depth: int = 1, dropout: floa
 def build_word_tagger(tok2vec: Model, width: int = 256, depth: int = 1, dropout: float = 0.2) -> Model:
     """As `domainlm.Tagger.v1`, and it also learns the words themselves, their ends and their shapes."""
     return _head(WordTagger, tok2vec, width, depth, dropout)
+
+
+@registry.architectures("domainlm.ContextTagger.v1")
+def build_context_tagger(tok2vec: Model, width: int = 128, depth: int = 1, dropout: float = 0.2) -> Model:
+    """As `domainlm.WordTagger.v1`, and it also takes the names of each sentence's section and list."""
+    return _head(ContextTagger, tok2vec, width, depth, dropout)
 
 
 @registry.architectures("domainlm.RoleLabeller.v1")
@@ -121,9 +128,9 @@ class _NetworkShim(PyTorchShim):
 def _forward(model: Model, inputs: tuple[Any, ...], is_train: bool) -> tuple[list[Any], Callable]:
     docs, *arguments = inputs
     tok2vec, network = model.get_ref("tok2vec"), network_of(model.shims[0])
-    if isinstance(network, NgramClassifier | WordTagger):
-        arguments.append([token.text for doc in docs for token in doc])
     per_doc, backprop_tok2vec = tok2vec(docs, is_train)
+    if isinstance(network, NgramClassifier | WordTagger | ContextTagger):
+        arguments.append([word for doc in docs for word in words_as_read(doc)])
     device = next(network.parameters()).device
     vectors = xp2torch(model.ops.xp.concatenate([array for array in per_doc if len(array)]), device=device)
     vectors.requires_grad_(is_train and not any(node.attrs.get("grad_factor") == 0 for node in tok2vec.walk()))

@@ -14,6 +14,7 @@ from .networks import Classifier, Tagger
 _BUCKETS = 2**16
 _GAIN = 40  # a weight is seldom updated, so it has to move this much faster than the network's
 _LONGEST_WORD = 40
+_NAME_BUCKETS, _NAME_GAIN = 2**12, 20
 _WORD_BUCKETS, _WORD_WIDTH, _WORD_DROPOUT = 2**14, 32, 0.3
 
 
@@ -33,9 +34,8 @@ class NgramClassifier(nn.Module):
 
     def forward(self, vectors: Tensor, sentences: Sequence[Sequence[int]], tokens: Sequence[str]) -> tuple[Tensor, ...]:
         bags = [sorted({b for row in rows for b in _buckets(tokens[row][:_LONGEST_WORD])}) for rows in sentences]
-        buckets = torch.tensor([bucket for bag in bags for bucket in bag], dtype=torch.long, device=vectors.device)
-        sizes = torch.tensor([len(bag) for bag in bags], device=vectors.device)
-        linear = self.ngrams(buckets, sizes.cumsum(0) - sizes) * sizes.clamp(min=1).rsqrt()[:, None]
+        sums, sizes = _summed(self.ngrams, bags)
+        linear = sums * sizes.clamp(min=1).rsqrt()[:, None]
         return (self.network(vectors, sentences)[0] + _GAIN * linear,)
 
 
@@ -66,3 +66,27 @@ class WordTagger(Tagger):
             words = words * (torch.rand(len(rows), 1, device=vectors.device) > _WORD_DROPOUT) / (1 - _WORD_DROPOUT)
         states = self.reader(vectors[rows]) + self.widen(words)
         return (self.output(self.context(states, list(map(len, sentences)))),)
+
+
+class ContextTagger(nn.Module):
+    """A `WordTagger` that is also told some names of what each sentence stands under."""
+
+    def __init__(self, n_inputs: int, n_outputs: int, width: int, depth: int, dropout: float) -> None:
+        super().__init__()
+        self.tagger = WordTagger(n_inputs, n_outputs, width, depth, dropout)
+        self.names = nn.EmbeddingBag.from_pretrained(torch.zeros(_NAME_BUCKETS, n_outputs), freeze=False, mode="sum")
+
+    def forward(
+        self, vectors: Tensor, sentences: Sequence[Sequence[int]], names: Sequence[Sequence[str]], tokens: Sequence[str]
+    ) -> tuple[Tensor, ...]:
+        bags = [sorted({zlib.crc32(name.encode()) % _NAME_BUCKETS for name in own}) for own in names]
+        lengths = torch.tensor(list(map(len, sentences)), device=vectors.device)
+        shifts = _summed(self.names, bags)[0].repeat_interleave(lengths, 0)
+        return (self.tagger(vectors, sentences, tokens)[0] + _NAME_GAIN * shifts,)
+
+
+def _summed(table: nn.EmbeddingBag, bags: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+    """The sum of each bag's rows, and its size."""
+    buckets = torch.tensor([bucket for bag in bags for bucket in bag], dtype=torch.long, device=table.weight.device)
+    sizes = torch.tensor([len(bag) for bag in bags], device=buckets.device)
+    return table(buckets, sizes.cumsum(0) - sizes), sizes

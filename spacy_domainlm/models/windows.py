@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -50,12 +50,15 @@ class Windower:
     def with_model_mask(self, text: str) -> str:
         return text.replace(MASK, self.tokenizer.mask_token or MASK)
 
-    def align(self, sentences: Sequence[Span]) -> list[tuple[Pieces, list[list[int]]]]:
+    def align(
+        self, sentences: Sequence[Span], respelled: Mapping[int, str] | None = None
+    ) -> list[tuple[Pieces, list[list[int]]]]:
         """Each sentence's pieces, and for each piece the indices in the doc of the tokens that it spells.
 
         Every run of white space is read as one space, so that hard-wrapped text gives the same pieces.
+        `respelled` has the tokens to read otherwise, by their index.
         """
-        layouts = [self._lay_out(sentence) for sentence in sentences]
+        layouts = [self._lay_out(sentence, respelled or {}) for sentence in sentences]
         aligned = []
         for pieces, (_, indices, starts, ends) in zip(self.split([text for text, *_ in layouts]), layouts, strict=True):
             owners = []
@@ -65,12 +68,12 @@ class Windower:
             aligned.append((pieces, owners))
         return aligned
 
-    def _lay_out(self, sentence: Span) -> tuple[str, list[int], list[int], list[int]]:
+    def _lay_out(self, sentence: Span, respelled: Mapping[int, str]) -> tuple[str, list[int], list[int], list[int]]:
         parts: list[str] = []
         indices, starts, ends = [], [], []
         length, spaced = 0, False
         for token in sentence:
-            word = " ".join(plain(token.text).split())
+            word = " ".join((respelled.get(token.i) or plain(token.text)).split())
             if word:
                 gap = " " if spaced and parts else ""
                 parts.append(gap + word)

@@ -6,16 +6,33 @@ from importlib.metadata import entry_points
 from ..models import encoder as _encoder  # noqa: F401
 from ..models.masked_scoring import Candidate
 from ..text import tokenizer
-from . import annotations, callbacks, cleaner, masked_lm, ner, scales, sentencizer, srl, textcat, vectors
+from . import (
+    annotations,
+    assertion,
+    augmenter,
+    callbacks,
+    cleaner,
+    masked_lm,
+    ner,
+    scales,
+    sentencizer,
+    srl,
+    textcat,
+    vectors,
+)
 from .annotations import Annotation, register
+from .assertions import Assertion
 from .frames import Frame, set_frames
 
 __all__ = [
     "Annotation",
+    "Assertion",
     "Candidate",
     "Frame",
     "Step",
     "annotations",
+    "assertion",
+    "augmenter",
     "callbacks",
     "cleaner",
     "levels",

@@ -9,10 +9,14 @@ from spacy.training import Corpus, Example
 from spacy.util import minibatch, resolve_dot_names
 from tqdm import tqdm
 
-from ..models.encoder import FeatureCache, SentenceEncoder
+from .._compat import remember_msgpack_hooks
+from ..models.encoder import CAPITALS, FeatureCache, SentenceEncoder, sentences_of
 from ..models.runtime import reuse_memory
+from ..text.case import learn_capitals
+from ..text.spelling import plain
 
 PLACE = "domainlm_place"  # in the user data of a converted doc: its document's number, and its `gap` or None
+CONTEXT = "domainlm_context"  # there too: the kinds of the section and the list that it was cut from
 
 
 @registry.readers("domainlm.JoinedCorpus.v1")
@@ -33,7 +37,7 @@ def create_joined_corpus(
 
 @registry.callbacks("domainlm.frozen_encoder.v1")
 def create_frozen_encoder(component: str = "transformer", cache_megabytes: int = 2000) -> Callable[[Language], None]:
-    """For `[initialize.before_init]`: load the frozen encoder, and encode the corpora once for all epochs."""
+    """For `[initialize.before_init]`: load the encoder and teach it case. If it is frozen, encode the corpora once."""
 
     def prepare(nlp: Language) -> None:
         transformer = nlp.get_pipe(component)
@@ -44,16 +48,28 @@ def create_frozen_encoder(component: str = "transformer", cache_megabytes: int =
         config = nlp.config.interpolate()
         frozen = component in config["training"]["frozen_components"]
         # A saved pipeline keeps this callback but not its corpora, and may be initialised again.
-        if not (frozen and cache_megabytes and config["paths"].get("train") and isinstance(model, SentenceEncoder)):
+        if not (config["paths"].get("train") and isinstance(model, SentenceEncoder)):
+            return
+        remember_msgpack_hooks()
+        corpora = resolve_dot_names(config, [config["training"][name] for name in ("train_corpus", "dev_corpus")])
+        train, dev = (list(corpus(nlp)) for corpus in corpora)
+        for example in train + dev:
+            for _, pipe in nlp.components[: nlp.component_names.index(component)]:
+                example.predicted = pipe(example.predicted)
+        if model.attrs[CAPITALS] == {}:
+            model.attrs[CAPITALS] = learn_capitals(
+                (example.reference.user_data.get(PLACE, [number])[0], [plain(token.text) for token in sentence])
+                for number, example in enumerate(train)
+                for sentence in sentences_of([example.predicted])[0]
+            )
+        if not (frozen and cache_megabytes):
             return
         reuse_memory()
         model.cache = FeatureCache(cache_megabytes * 2**20)
-        corpora = resolve_dot_names(config, [config["training"][name] for name in ("train_corpus", "dev_corpus")])
-        docs = sorted((example.predicted for corpus in corpora for example in corpus(nlp)), key=len)
+        docs = sorted((example.predicted for example in train + dev), key=len)
+        del train, dev
         with tqdm(total=sum(map(len, docs)), desc="Encoding", unit=" tokens", mininterval=2) as progress:
             for batch in minibatch(docs, 256):
-                for _, pipe in nlp.components[: nlp.component_names.index(component)]:
-                    batch = [pipe(doc) for doc in batch]
                 model.predict(batch)
                 progress.update(sum(map(len, batch)))
                 if model.cache.used_bytes > 0.99 * model.cache.max_bytes:

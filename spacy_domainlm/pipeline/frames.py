@@ -1,7 +1,7 @@
 """Frames: a predicate with its roleset and arguments, stored in `doc.spans["frames"]`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from spacy.tokens import Doc, Span
@@ -67,6 +67,17 @@ def get_frames(within: Doc | Span) -> list[Frame]:
         Frame(predicate, predicate.label_, tuple(arguments), scores[index] if aligned else None)
         for index, predicate, arguments in linked(within, KEY)
     ]
+
+
+def by_predicate(frames: Iterable[Frame]) -> list[Frame]:
+    """One frame for each verb, with the arguments of all its frames."""
+    merged: dict[int, Frame] = {}
+    for frame in frames:
+        first = merged.setdefault(frame.predicate.start, frame)
+        if first is not frame:
+            more = tuple(argument for argument in frame.arguments if argument not in first.arguments)
+            merged[frame.predicate.start] = replace(first, arguments=first.arguments + more)
+    return list(merged.values())
 
 
 offer("frames", Doc, Span, getter=get_frames)

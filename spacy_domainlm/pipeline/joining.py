@@ -21,6 +21,7 @@ def join_docs(nlp: Language, docs: Sequence[Doc]) -> Doc:
     joined.user_data.update({key: value for key, value in docs[0].user_data.items() if key[2:] == (None, None)})
     for key, group in joined.spans.items():
         parts = [doc.spans[key].attrs for doc in docs if key in doc.spans]
+        group.attrs.update({name: value for attrs in parts for name, value in attrs.items()})
         if any("scores" in attrs for attrs in parts):
             group.attrs["scores"] = [score for attrs in parts for score in attrs.get("scores", ())]
         if rolesets := {name: entry for attrs in parts for name, entry in attrs.get("rolesets", {}).items()}:

@@ -11,6 +11,7 @@ from statistics import fmean
 from spacy.tokens import Doc, Span, SpanGroup
 
 from ..errors import DomainLMError
+from .assertions import COUNT_ALL, is_affirmed
 from .extensions import offer
 
 _NO_LEVEL = "?"
@@ -36,10 +37,12 @@ class LevelSpans:
         return [group[i] for i in indices]
 
     def means(self, within: Doc | Span) -> dict[str, float]:
-        """Each scale's mean level over the sentences that it applies to."""
+        """Each scale's mean level over the sentences that it applies to, less those that are not affirmed."""
         levels: dict[str, list[float]] = {}
-        for span in self.evidence(within):
-            if span.id_ != _NO_LEVEL:
+        evidence = self.evidence(within)
+        count_all = within[:].doc.spans[self.key].attrs.get(COUNT_ALL)
+        for span in evidence:
+            if span.id_ != _NO_LEVEL and (count_all or is_affirmed(span)):
                 levels.setdefault(span.label_, []).append(float(span.id_))
         return {scale: round(fmean(levels[scale]), 9) for scale in sorted(levels)}
 

@@ -8,11 +8,14 @@ import numpy
 from spacy.language import Language
 from spacy.pipeline import Pipe
 from spacy.scorer import Scorer
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..text.conventions import Conventions, conventions_for
+from ..text.sections import lists_of, sections_of
 from ..text.sentences import sentence_bounds
+
+SECTIONS, LISTS = "sections", "lists"
 
 
 def sentence_starts(doc: Doc, conventions: Conventions | None = None) -> list[int]:
@@ -23,8 +26,34 @@ def sentence_starts(doc: Doc, conventions: Conventions | None = None) -> list[in
     return sorted({0, *starts} - {len(doc)})
 
 
+def mark_sections(doc: Doc, conventions: Conventions | None = None) -> None:
+    """Fill the span groups of sections and lists from the doc's sentences, unless it has them."""
+    if SECTIONS in doc.spans and LISTS in doc.spans:
+        return
+    text, conventions = doc.text, conventions or conventions_for(doc.lang_)
+    sentences = [tokens for sentence in doc.sents if (tokens := [token for token in sentence if not token.is_space])]
+    bounds = [(tokens[0].idx, tokens[-1].idx + len(tokens[-1])) for tokens in sentences]
+    for key, find in ((SECTIONS, sections_of), (LISTS, lists_of)):
+        if key not in doc.spans:
+            parts = find(text, bounds, conventions)
+            doc.spans[key] = [
+                Span(doc, sentences[p.first][0].i, sentences[p.after - 1][-1].i + 1, p.kind) for p in parts
+            ]
+
+
+def kinds_by_token(doc: Doc, key: str) -> list[str]:
+    """For each token, the kind of its section or its list, or "". Of two lists, the inner one holds."""
+    kinds = [""] * len(doc)
+    for span in doc.spans.get(key, ()):
+        kinds[span.start : span.end] = [span.label_] * len(span)
+    return kinds
+
+
 class ClinicalSentencizer(Pipe):
-    """Splits at full stops, headings, list items and line ends, but not inside hard-wrapped sentences."""
+    """Splits at full stops, headings, list items and line ends, but not inside hard-wrapped sentences.
+
+    It also marks the sections, and the lists that a denial or a condition introduces.
+    """
 
     def __init__(self, name: str, overwrite: bool, conventions: Conventions | None = None) -> None:
         self.name = name
@@ -36,6 +65,7 @@ class ClinicalSentencizer(Pipe):
             flags = numpy.full(len(doc), -1)
             flags[sentence_starts(doc, self.conventions)] = 1
             doc.from_array("SENT_START", flags.astype("uint64"))  # type: ignore[arg-type]
+        mark_sections(doc, self.conventions)
         return doc
 
     def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
@@ -55,10 +85,16 @@ def count_sentences(nlp: Language, text: str) -> int:
 
 @Language.factory(
     "domainlm_sentencizer",
-    assigns=["token.is_sent_start", "doc.sents"],
-    default_config={"overwrite": False, "abbreviations": []},
+    assigns=["token.is_sent_start", "doc.sents", "doc.spans"],
+    default_config={"overwrite": False, "abbreviations": [], "headings": {}},
 )
 def make_sentencizer(
-    nlp: Language, name: str, overwrite: bool, abbreviations: Sequence[str] = ()
+    nlp: Language,
+    name: str,
+    overwrite: bool,
+    abbreviations: Sequence[str] = (),
+    headings: dict[str, list[str]] | None = None,
 ) -> ClinicalSentencizer:
-    return ClinicalSentencizer(name, overwrite, conventions_for(nlp.lang).with_abbreviations(abbreviations))
+    """`headings` adds to those of the language, by kind of section: {"history": ["Story so far"]}."""
+    conventions = conventions_for(nlp.lang).with_abbreviations(abbreviations).with_sections(headings or {})
+    return ClinicalSentencizer(name, overwrite, conventions)

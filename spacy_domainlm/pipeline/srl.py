@@ -17,8 +17,9 @@ from ..models import bio
 from ..models.networks import Predicate
 from ..text.verbs import VerbLexicon, are_senses, count_forms, lemma_of
 from . import srl_scorer  # noqa: F401
-from .frames import KEY, Frame, get_frames, set_frames
+from .frames import KEY, Frame, by_predicate, get_frames, set_frames
 from .head import Batch, Head, Sentence, gold_offsets, listener_config
+from .repeats import frames_of
 from .senses import REACH, Senses
 
 _VERB_WEIGHT = 3.0  # a sentence has far more role tags than verbs, and they would drown the verbs' gradient
@@ -114,13 +115,13 @@ class SemanticRoleLabeller(Head):
         probabilities, role_scores = expit(outputs[0][:, 0]), _split(outputs[1], predicates)
         for (sentence, words, roleset), predicate, scores in zip(found, predicates, role_scores, strict=True):
             shift = words.start - predicate.position
-            arguments = tuple(
-                sentence.to_span(start + shift, end + shift, self.labels[role])
-                for start, end, role in bio.decode(scores, outside=[position - shift for position in words])
-            )
+            roles = bio.decode(scores, outside=[position - shift for position in words])
+            arguments = tuple(sentence.to_span(start + shift, end + shift, self.labels[r]) for start, end, r in roles)
             span = sentence.to_span(words.start, words.stop, roleset)
             score = float(probabilities[sentence.first_row + words.start])
-            frames[sentence.doc_index].append(Frame(span, roleset, arguments, score))
+            frame = Frame(span, roleset, arguments, score)
+            confidence = [scores[start, 2 * role + 1] - scores[start, 0] for start, _, role in roles]
+            frames[sentence.doc_index] += frames_of(frame, confidence) if senses.by_lemma else [frame]
         return frames
 
     def _predicates(self, starts: list[int], scores: NDArray, keep_all: bool) -> Iterator[range]:
@@ -143,7 +144,7 @@ class SemanticRoleLabeller(Head):
         senses = self.senses
         is_predicate = numpy.zeros(batch.sentences[-1].rows.stop)
         goes_on = numpy.zeros_like(is_predicate)
-        gold = [get_frames(e.reference) if KEY in e.reference.spans else None for e in examples]
+        gold = [by_predicate(get_frames(e.reference)) if KEY in e.reference.spans else None for e in examples]
         predicates, tags, choices = [], [], []
         for sentence in batch.sentences:
             example, frames = examples[sentence.doc_index], gold[sentence.doc_index]

@@ -9,7 +9,7 @@ from spacy.scorer import PRFScore
 from spacy.tokens import Span
 from spacy.training import Example
 
-from .frames import KEY, Frame, get_frames
+from .frames import KEY, Frame, by_predicate, get_frames
 from .head import gold_offsets
 
 
@@ -18,8 +18,8 @@ def score_frames(examples: Iterable[Example], **_: Any) -> dict[str, float | Non
     predicates, senses, arguments = PRFScore(), PRFScore(), PRFScore()
     labelled = [example for example in examples if KEY in example.reference.spans]
     for example in labelled:
-        gold = {gold_offsets(example, f.predicate)[0]: f for f in get_frames(example.reference)}
-        found = {f.predicate.start_char: f for f in get_frames(example.predicted)}
+        gold = {gold_offsets(example, f.predicate)[0]: f for f in by_predicate(get_frames(example.reference))}
+        found = {f.predicate.start_char: f for f in by_predicate(get_frames(example.predicted))}
         predicates.score_set(set(found), set(gold))
         senses.score_set(*({(at, side[at].roleset) for at in found.keys() & gold} for side in (found, gold)))
         arguments.score_set(

@@ -1,15 +1,124 @@
-"""Cut a report or a book into sections under their headings, and those into stretches for the pipeline."""
+"""The sections of a report or a book and their kinds, its lists, and its stretches for the pipeline."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from .conventions import ENGLISH, Conventions
-from .sentences import NAMED_HEADING, sentence_bounds
+from .conventions import ENGLISH, Conventions, kind_of
+from .sentences import NAMED_HEADING, list_marker, sentence_bounds
 
+OTHER = "other"  # the kind of a section whose heading is not known
 _HEADING = re.compile(NAMED_HEADING, re.DOTALL)
+_LABEL = re.compile(r"(?:\W{1,3}|[\dIVX]{1,4}\. )?([^\W\d_][^:.,;?]{0,60}):(?!\d)")
+BEFORE_THE_OPERATION = ("consent", "history", "indications", "past_history", "family_history", "social_history")
+_LONGEST_LABEL = 6  # words
+_WIDEST_WRAP, _LONGEST_LINE = 110, 2000  # characters
 _LONGEST_STRETCH = 20_000  # characters, unless one sentence is longer
 LONGEST_WHOLE = 100_000  # no more than this goes through a pipeline as one doc
+
+Bounds = Sequence[tuple[int, int]]  # of sentences
+
+
+class Part(NamedTuple):
+    """Whole sentences, by their numbers: a section with its heading, or the items of a list."""
+
+    kind: str
+    first: int
+    after: int
+
+
+def sections_of(text: str, bounds: Bounds, conventions: Conventions = ENGLISH) -> list[Part]:
+    """A section lasts until the next. A field, such as "Drains: none", takes only its line out of the one around it."""
+    parts: list[Part] = []
+    kind, field_end = None, 0
+    for number, (start, end) in enumerate(bounds):
+        own = None
+        if heading := _kind_of_heading(text, start, end, conventions):
+            own, field_end = heading, _end_of_field(text, start, heading)
+            kind = kind if field_end else own
+        elif kind in BEFORE_THE_OPERATION and (own := kind_of(text[start:end], conventions.turns)):
+            kind = own
+        current = own or (parts[-1].kind if start < field_end else kind)
+        if current and (own or current != parts[-1].kind):
+            parts.append(Part(current, number, number + 1))
+        elif current:
+            parts[-1] = parts[-1]._replace(after=number + 1)
+    return parts
+
+
+def lists_of(text: str, bounds: Bounds, conventions: Conventions = ENGLISH) -> Iterator[Part]:
+    """The items under each line that ends in a colon and denies them, or makes them a condition or a possibility."""
+    for number, (start, end) in enumerate(bounds[:-1]):
+        if text[end - 1] == ":" and (kind := kind_of(text[start:end], conventions.lists)):
+            if (after := _end_of_list(text, bounds, number, conventions)) > number + 1:
+                yield Part(kind, number + 1, after)
+
+
+def _end_of_list(text: str, bounds: Bounds, opening: int, conventions: Conventions) -> int:
+    """Items are marked and indented alike. A list with no bullets ends with its paragraph."""
+
+    def look(number: int) -> tuple[int, str | None]:
+        start, end = bounds[number]
+        return len(text[max(0, start - 20) : start].rpartition("\n")[2].expandtabs()), list_marker(text[start:end])
+
+    indent, marker = look(opening + 1)
+    if marker and (indent, marker) == look(opening):
+        return opening + 1
+    for number in range(opening + 2, len(bounds)):
+        start, end = bounds[number]
+        if not (breaks := text.count("\n", bounds[number - 1][1], start)):
+            if marker or text.count("\n", bounds[opening][1], start):
+                continue
+            return number
+        own_indent, own_marker = look(number)
+        if own_indent > indent:
+            continue
+        if (own_indent, own_marker) != (indent, marker) or text[end - 1] == ":":
+            return number
+        if not marker and (breaks > 1 or _kind_of_heading(text, start, end, conventions)):
+            return number
+    return len(bounds)
+
+
+def _kind_of_heading(text: str, start: int, end: int, conventions: Conventions) -> str | None:
+    kinds, sentence = conventions.sections + conventions.fields, " ".join(text[start:end][:200].split())
+    label = _LABEL.match(sentence)
+    short = label and len(label[1].split()) <= _LONGEST_LABEL and not list_marker(sentence)
+    if label and short and (label[1].isupper() or _starts_line(text, start)):
+        if sentence[label.end() :].strip(" .").lower() in conventions.answers and not kind_of(
+            label[1], conventions.fields
+        ):
+            return None  # an item of a form: "Consent signed: yes"
+        if kind := kind_of(label[1], kinds):
+            return kind
+    if heading := _heading(text, start, end):
+        if heading.isupper() or not sentence.endswith(":"):
+            return kind_of(heading, kinds) or OTHER
+        return kind_of(heading, kinds) if len(heading.split()) <= _LONGEST_LABEL else None
+    alone = _starts_line(text, start) and _ends_line(text, end)
+    return next((kind for phrase, kind in kinds if phrase.strip() == sentence.lower()), None) if alone else None
+
+
+def _end_of_field(text: str, start: int, kind: str) -> int:
+    """Where the line ends, if it is a heading with all of its value: no list, wrapped prose or paragraph follows."""
+    line, newline, rest = text[start : start + _LONGEST_LINE].partition("\n")
+    value, following = line.partition(":")[2].strip(), rest.partition("\n")[0].strip()
+    if not (newline and value) or list_marker(value):
+        return 0
+    if len(line) > _WIDEST_WRAP:
+        whole = kind in BEFORE_THE_OPERATION and following and not list_marker(following)
+    else:
+        whole = len(line) < _WIDEST_WRAP / 2 or not following or (value.endswith(".") or not following[0].islower())
+    return start + len(line) if whole else 0
+
+
+def _starts_line(text: str, start: int) -> bool:
+    return not text[max(0, start - 20) : start].rpartition("\n")[2].strip()
+
+
+def _ends_line(text: str, end: int) -> bool:
+    return not text[end : end + 20].partition("\n")[0].strip()
 
 
 @dataclass
@@ -35,7 +144,10 @@ def stretches(text: str, conventions: Conventions = ENGLISH) -> Iterator[Stretch
 def _of_sentences(text: str, conventions: Conventions) -> Iterator[Stretch]:
     current = Stretch(1, "", 0, len(text))
     for number, (start, end) in enumerate(sentence_bounds(text, conventions)):
-        heading = _heading(text, start, end)
+        label = _LABEL.match(text[start:end][:80])
+        heading = _heading(text, start, end) or (
+            label[1] if label and label[1].isupper() and kind_of(label[1], conventions.sections) else None
+        )
         if number and (heading or end - current.start > _LONGEST_STRETCH):
             yield Stretch(current.section, current.heading, current.start, start)
             current = Stretch(current.section + bool(heading), current.heading, start, len(text))
@@ -46,10 +158,16 @@ def _of_sentences(text: str, conventions: Conventions) -> Iterator[Stretch]:
 def _heading(text: str, start: int, end: int) -> str | None:
     """A Markdown heading, a chapter's, a label in capitals, or a short line of its own that is no sentence."""
     sentence = " ".join(text[start:end].split())
-    starts_line = not text[max(0, start - 20) : start].rpartition("\n")[2].strip()
-    alone = starts_line and not text[end : end + 20].partition("\n")[0].strip()
+    starts_line = _starts_line(text, start)
+    alone = starts_line and _ends_line(text, end)
     short = len(sentence) <= 80 and sentence[0].isalpha() and sum(map(str.isalpha, sentence)) > 2
     label = sentence.rstrip(",").endswith(":") and (sentence.isupper() or alone)
-    if (starts_line and _HEADING.fullmatch(sentence)) or (short and (label or (alone and sentence.isupper()))):
+    # In a note that is all in capitals, they mark nothing.
+    stands_out = sentence.isupper() and not re.search(r"[.:]", sentence) and not _all_capitals(text, start, end)
+    if (starts_line and _HEADING.fullmatch(sentence)) or (short and (label or (alone and stands_out))):
         return sentence.lstrip("# ").rstrip(":,")
     return None
+
+
+def _all_capitals(text: str, start: int, end: int) -> bool:
+    return text[max(0, start - 200) : end + 200].isupper()

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
-from .conventions import ENGLISH, Conventions
+from .conventions import ENGLISH, Conventions, kind_of
 from .spelling import plain
 
 NAMED_HEADING = r"#{1,6} .*|(?:Chapter|Section|Part) [\dIVXLC]+\b.{0,80}"
@@ -12,17 +12,20 @@ _CHUNK = re.compile(r"\S+")
 # Sentences that an export has glued together: "closed.The", "None.,FINDINGS:".
 # And those of scripts that put no space after one.
 _GLUE = re.compile(
-    r"(?<=[a-z]{3}[.?!])(?=[A-Z][a-z])|(?<=[\w)][.:],)(?=[A-Z]|\d\.$)"
+    r"(?<=\w[\w)%][.?!])(?=[A-Z][a-z]|A$)|(?<=[\w)][.:],)(?=[A-Z]|\d\.$)"
     r"|(?:(?<=[。！？])|(?<=[。！？][”」』）]))(?=[^。！？”」』）])"
 )
 _OTHER_STOPS = "。！？।॥؟۔։።"  # these never mark an abbreviation
 _ORDINAL = re.compile(r"\d{1,2}(\.\d{1,2})?")
 _LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
 _ENDING = re.compile(r"[(\[\"'“‘]*(.*?)([.?!…]+)[)\]\"'”’*_]*")
-_MARKER = re.compile(r"\(?\d{1,2}(\.\d{1,2})*[.)]|\(?[a-zA-Z]\)|[A-Ha-h]\.|[IVX]{1,4}\.|[-*•·–]|#{1,6}")
+_MARKER = re.compile(r"\(?\d{1,2}(\.\d{1,2})*[.)]|\(?[a-zA-Z]\)|[A-Ha-h]\.|[IVX]{1,4}\.|[-*•·–—▪●○◦‣☐]|#{1,6}")
+_TIGHT_MARKER = re.compile(r"(?:\d{1,2}[.)]|[a-h]\)|[-*–—])(?=[^\W\d_])|[•·▪●○◦‣☐](?=\S)")  # "-aspirin", "2.Close"
+_INITIALS = re.compile(r"([A-Z][a-z]{0,2}\.){2,}")
 _DOTTED = re.compile(r"([^\W\d_]{1,2}\.)+[^\W\d_]")
 _LABEL = re.compile(r"[^\W\d_][^\n\r.:,;]{0,50}:(?!\d)")
 _RUN_ON_WORDS = 100
+_LONGEST_VALUE = 8  # words of a field
 _LONGEST_WORD = 200
 _NARROWEST_WRAP, _NARROWEST_TELEGRAPHIC_WRAP = 28, 50
 
@@ -39,10 +42,18 @@ def sentence_bounds(text: str, conventions: Conventions = ENGLISH) -> list[tuple
     for i in range(1, len(words)):
         previous, word, length = words[i - 1], words[i], i - first
         opener = word[0] in "¿¡" or (word[0].isupper() and word.lower().rstrip(",") in conventions.openers)
-        if breaks[i] > 1 or len(previous) > _LONGEST_WORD or (chunks[i - 1][1] == chunks[i][0]):
+        glued = chunks[i - 1][1] == chunks[i][0]
+        last_of_line = i + 1 == len(words) or bool(breaks[i + 1])
+        if breaks[i] > 1 or len(previous) > _LONGEST_WORD:
             starts = True
         elif length == 1 and _MARKER.fullmatch(previous):
             starts = False
+        elif glued:
+            starts = previous.lower().rstrip(".") not in conventions.titles | conventions.honorifics
+        elif previous[-1] in "?:" and _is_answer(word, last_of_line, conventions):
+            starts = False
+        elif length > 1 and (lettered := _after_letter(words[i - 2], previous, word, conventions)) is not None:
+            starts = lettered
         elif not (conventions.standalone or breaks[i]) and word[0].islower() and words[first][0].isupper():
             starts = False  # whoever starts sentences with capitals has written an abbreviation
         elif _ends_sentence(previous, word, opener, conventions, length == 1, bool(breaks[i])):
@@ -50,10 +61,13 @@ def sentence_bounds(text: str, conventions: Conventions = ENGLISH) -> list[tuple
         elif conventions.telegraphic:
             starts = _starts_entry(previous, word, opener, conventions, length, bool(breaks[i]), i - 1 in full)
         elif previous.endswith(":") and length <= 10 and _is_capitals(words[first:i]):
-            starts = True
+            line = takewhile(lambda n: not breaks[n], range(i, min(len(words), i + _LONGEST_VALUE + 1)))
+            starts = not _is_field(" ".join(words[first:i]), [words[n] for n in line], conventions)
         elif breaks[i]:
+            marked = _LABEL.match(text, chunks[i][0]) is not None
+            prose = words[first][0].isupper() and any(later[-1] in ".?!" for later in words[i : i + _RUN_ON_WORDS // 2])
             starts = previous.lower() not in conventions.connectives and _starts_line(
-                previous, word, opener, i - 1 in full, _LABEL.match(text, chunks[i][0]) is not None
+                previous, word, opener, i - 1 in full, marked, prose
             )
         else:
             starts = opener and length > _RUN_ON_WORDS
@@ -74,9 +88,20 @@ def split_paragraphs(text: str) -> list[str]:
 
 
 def _chunks(text: str) -> Iterator[tuple[int, int]]:
+    end = 0
     for match in _CHUNK.finditer(text):
-        glued = (match.start() + glue.start() for glue in _GLUE.finditer(match[0]))
-        yield from pairwise([match.start(), *glued, match.end()])
+        cuts = {glue.start() for glue in _GLUE.finditer(match[0])}
+        if (marker := _TIGHT_MARKER.match(match[0])) and (not end or _LINE_BREAK.search(text, end, match.start())):
+            cuts.add(marker.end())
+        end = match.end()
+        yield from pairwise([match.start(), *(match.start() + cut for cut in sorted(cuts)), end])
+
+
+def list_marker(sentence: str) -> str | None:
+    """The sort of bullet or number that it starts with, the same for all items of a list."""
+    word = next(iter(sentence.split(maxsplit=1)), "")
+    marker = _MARKER.fullmatch(word) or _TIGHT_MARKER.match(word)
+    return re.sub(r"\d+", "1", re.sub(r"[A-Za-z]+", "a", marker[0])) if marker else None
 
 
 def _full_lines(words: list[str], chunks: list[tuple[int, int]], breaks: list[int], telegraphic: bool) -> set[int]:
@@ -92,12 +117,37 @@ def _full_lines(words: list[str], chunks: list[tuple[int, int]], breaks: list[in
         paragraph.append((after, chunks[after - 1][1] - chunks[first][0]))
         if after == len(chunks) or breaks[after] > 1:
             width = max(length for _, length in paragraph)
-            for following, length in paragraph[:-1]:
-                needed = length + 1 + chunks[following][1] - chunks[following][0]
-                if needed >= max(0.9 * width, narrowest) and (words[after - 1][-1] in ".?!" or not telegraphic):
-                    full.add(following - 1)
+            filled = {
+                following - 1: length + 1 + chunks[following][1] - chunks[following][0] >= max(0.9 * width, narrowest)
+                for following, length in paragraph[:-1]
+            }
+            # A brief note has a longest line too, but its other lines stop short, and it has few full stops.
+            open_ended = [is_full for last, is_full in filled.items() if words[last][-1] not in ".?!:"]
+            has_stop = words[after - 1].rstrip(")\"'”’")[-1:] in ".?!"
+            goes_on = not telegraphic and any(words[last + 1][0].islower() for last in filled if filled[last])
+            if 2 * sum(open_ended) >= len(open_ended) and (has_stop or (goes_on and all(open_ended))):
+                full.update(last for last in filled if filled[last])
             paragraph = []
     return full
+
+
+def _is_answer(word: str, last_of_line: bool, conventions: Conventions) -> bool:
+    return word.lower().rstrip(".,!") in conventions.answers and (last_of_line or word[-1] in ".,!")
+
+
+def _after_letter(before: str, previous: str, word: str, conventions: Conventions) -> bool | None:
+    """Whether a sentence starts after "vitamin K.", "6 L." or "C. diff.", where the word `before` decides."""
+    if re.fullmatch(r"[A-Z]\.", previous) and word[0].isupper() and not re.fullmatch(r"[A-Z]\.", word):
+        return True if before.lower().rstrip(".") in conventions.lettered or before[-1].isdigit() else None
+    species = re.fullmatch(r"[A-Z]\.", before) and re.fullmatch(r"[a-z]{2,6}\.", previous)
+    return False if species and word[0].islower() else None
+
+
+def _is_field(label: str, value: list[str], conventions: Conventions) -> bool:
+    """Whether the rest of the line is a short value, as in "MRN: 483921", rather than a section's first sentence."""
+    if not 0 < len(value) <= _LONGEST_VALUE or _MARKER.fullmatch(value[0]):
+        return False
+    return not (kind_of(label, conventions.sections) and any(word[-1] in ".?!" for word in value))
 
 
 def _ends_sentence(
@@ -120,6 +170,8 @@ def _ends_sentence(
         return False
     if stem in conventions.honorifics or (conventions.ordinals and _ORDINAL.fullmatch(stem)):
         return opener or (numbered and (new_line or conventions.telegraphic))
+    if _INITIALS.fullmatch(previous) and stem not in conventions.abbreviations:
+        return opener or numbered
     if stem in conventions.references and word.lstrip("#(")[:1].isdigit():
         return False
     if len(stem) == 1 and stem.isalpha():
@@ -151,7 +203,7 @@ def _is_capitals(words: list[str]) -> bool:
     return heading.isupper() and sum(map(str.isalpha, heading)) > 2
 
 
-def _starts_line(previous: str, word: str, opener: bool, wrapped: bool, labelled: bool) -> bool:
+def _starts_line(previous: str, word: str, opener: bool, wrapped: bool, labelled: bool, prose: bool) -> bool:
     """Whether a single line break, with no full stop before it, also breaks the sentence."""
     if _MARKER.fullmatch(word):
         return True
@@ -159,4 +211,4 @@ def _starts_line(previous: str, word: str, opener: bool, wrapped: bool, labelled
         return False
     if wrapped:
         return opener or (labelled and word[0].isupper())
-    return labelled or previous.endswith(":") or not word[0].islower()
+    return labelled or previous.endswith(":") or not (word[0].islower() and prose)

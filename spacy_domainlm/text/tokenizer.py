@@ -20,7 +20,8 @@ _INFIXES = [
     re.escape(MASK),
     *LIST_ELLIPSES,
     *LIST_ICONS,
-    rf"(?<=[{ALPHA_LOWER}]{{3}})[.?!](?=[{ALPHA_UPPER}][{ALPHA_LOWER}])",
+    rf"(?<=\w[\w)%])[.?!](?=[{ALPHA_UPPER}][{ALPHA_LOWER}]|A$)",
+    rf"(?<=^\d)\.(?=[{ALPHA}]{{2}})|(?<=^\d\d)\.(?=[{ALPHA}]{{2}})",
     r"[.:](?=,)",
     r"(?<!\d),|,(?!\d)",
     rf"(?<=[{ALPHA}]):|:(?=[{ALPHA}])",
@@ -34,6 +35,7 @@ _FINE = [
     r"(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)|(?<=[a-z]{2})(?=[A-Z][a-z])",
     r"(?=[\uac00-\ud7a3])",  # a Korean word takes in its particles
 ]
+_BULLET = rf"[-•▪●○◦‣☐](?=[{ALPHA}])"
 _ABBREVIATIONS = "b.i.d. t.i.d. q.i.d. q.d. q.h.s. p.o. p.r.n. n.p.o. i.v. i.m. s.c. Drs. Fig. approx.".split()
 _MARKS = r"\u0300-\u036f\xad\u200b\u2060\ufeff"
 _MARKED = re.compile(rf"[^\s{_MARKS}][{_MARKS}]+")
@@ -79,7 +81,7 @@ def create_clinical_tokenizer(abbreviations: Sequence[str] = (), fine: bool = Fa
         return PlainSpellingTokenizer(
             nlp.vocab,
             rules=rules | {text: [{"ORTH": text}] for text in own},
-            prefix_search=compile_prefix_regex([re.escape(MASK), *(defaults.prefixes or ())]).search,
+            prefix_search=compile_prefix_regex([re.escape(MASK), _BULLET, *(defaults.prefixes or ())]).search,
             suffix_search=compile_suffix_regex([re.escape(MASK), *(defaults.suffixes or ())]).search,
             infix_finditer=compile_infix_regex(infixes).finditer,
             token_match=re.compile(whole).match,

@@ -11,7 +11,7 @@ GENERIC_SENSE = ".90"
 _IRREGULAR = dict(
     pair.split(":")
     for pair in (
-        "began:begin begun:begin bent:bend bit:bite bitten:bite bound:bind blew:blow blown:blow broke:break "
+        "began:begin begun:begin bent:bend bled:bleed bit:bite bitten:bite bound:bind blew:blow blown:blow broke:break "
         "broken:break brought:bring built:build burnt:burn caught:catch chose:choose chosen:choose did:do done:do "
         "drew:draw drawn:draw drove:drive driven:drive dug:dig fed:feed felt:feel froze:freeze frozen:freeze "
         "gave:give given:give got:get ground:grind held:hold hung:hang kept:keep laid:lay led:lead left:leave "
@@ -22,7 +22,14 @@ _IRREGULAR = dict(
         "pivoted:pivot bougied:bougie curetted:curette curetting:curette"
     ).split()
 )
-_PREFIX = re.compile(r"(re-?|un|over|under|with|)(.+)")
+_PREFIX = re.compile(r"(.+-|re|un|over|under|with|)(.+)")
+# What American spelling changes. "Incise", "revise" and "promise" are the same in both.
+_BRITISH = (
+    (r"(?<=..[^aeiouvc])(?<!pr)(?<!prom)ise$", "ize"),
+    (r"alyse$", "alyze"),
+    (r"(?<=[chn])ae|^oe", "e"),
+    (r"(?<=[nl])tre$", "ter"),
+)
 # Stems that lost a final e before -ed or -ing: "fulgurat", "morseliz", "stapl", "debrid".
 _LOST_E = re.compile(
     r"([^aeo]at|iat|creat|[^aeo]ut|[^aeo]ot|let|[iy]z|[aeiouy]s|[lnrp]s|[^aeiouylrw]l|[^aeo]ul|[^aeiou][aio]d|[^aeo]ud"
@@ -45,7 +52,7 @@ class VerbLexicon:
         form = plain(verb).lower()
         if form in self.forms:
             return self.forms[form]
-        guesses = list(_guesses(form)) if self.english else [form]
+        guesses = [own for guess in _guesses(form) for own in (_american(guess), guess)] if self.english else [form]
         joined = (guess.replace("-", "") for guess in guesses)
         return next((lemma for lemma in (*guesses, *joined) if lemma in self.by_lemma), guesses[0])
 
@@ -80,6 +87,12 @@ def count_forms(predicates: Iterable[tuple[str, str]]) -> dict[str, str]:
     return dict(sorted(dict(pair for pair, _ in reversed(counts.most_common())).items()))
 
 
+def _american(lemma: str) -> str:
+    for british, american in _BRITISH:
+        lemma = re.sub(british, american, lemma)
+    return lemma
+
+
 def _guesses(form: str) -> Iterator[str]:
     """What an English verb form's lemma may be, likeliest first."""
     parts = _PREFIX.fullmatch(form)
@@ -87,6 +100,8 @@ def _guesses(form: str) -> Iterator[str]:
         yield _IRREGULAR[form]
     elif parts and parts[2] in _IRREGULAR:
         yield parts[1] + _IRREGULAR[parts[2]]
+    elif parts and parts[1].endswith("-"):
+        yield from (parts[1] + guess for guess in _guesses(parts[2]))
     elif match := re.fullmatch(r"(.{2,})ie[ds]", form):
         yield match[1] + "y"
     elif form.endswith("eed"):
@@ -95,6 +110,8 @@ def _guesses(form: str) -> Iterator[str]:
         stem = match[1]
         if re.search(r"([bdgmnprt])\1$|[aeiou].+[eo]ll$", stem) and len(stem) > 3:
             yield from (stem[:-1], stem)
+        elif re.fullmatch(r"[^aeiou]+[aeiou][^aeiouwxys]", stem):  # "sit" would have doubled its t
+            yield stem + "e"
         elif _LOST_E.search(stem) or stem.endswith("i"):
             yield from (stem + "e", stem)
         else:

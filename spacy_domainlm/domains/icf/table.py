@@ -15,11 +15,12 @@ from ...formats.columns import Row, normal
 from ...formats.delimited import looks_like_formula
 from ...formats.documents import Document
 from ...formats.tables import DELIMITED, TABLE_OUTPUTS, Rereadable, write_table
-from .evidence import get_evidence, get_levels, level_of, probability_of
+from ...pipeline.assertions import COUNT_ALL, assertion_of
+from .evidence import KEY, get_evidence, get_levels, level_of, probability_of
 from .levels import LevelRegressor
 from .timeline import Timeline
 
-_EVIDENCE = ("domain", "probability", "level", "start", "end", "sentence")
+_EVIDENCE = ("domain", "probability", "level", "start", "end", "sentence", "assertion")
 _PAGES = (".html", ".htm")
 
 log = logging.getLogger(__name__)
@@ -34,16 +35,18 @@ def classify_notes(
     timeline: Path | None = None,
     patient_col: str | None = None,
     date_col: str | None = None,
+    count_all: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
     """Write the table again, tab-separated, with a `_lvl` column for each domain.
 
-    `settings` are those of `runner.Settings`. Returns the counts.
+    With `count_all`, evidence that is not affirmed counts in the levels too. `settings` are those of `runner.Settings`. Returns the counts.
     """
     table, options = Path(table), Settings(**settings)
     if bool(timeline) != bool(patient_col) or bool(timeline) != bool(date_col):
         raise DomainLMError("--timeline, --patient-col and --date-col go together: give all three.")
-    job = _Classify(table, options.text_col, Timeline(patient_col, date_col) if patient_col and date_col else None)
+    course = Timeline(patient_col, date_col) if patient_col and date_col else None
+    job = (_ClassifyAll if count_all else _Classify)(table, options.text_col, course)
     output = Path(output or _beside(table))
     wanted = [(output, OUTPUTS), (evidence, TABLE_OUTPUTS), (timeline, _PAGES)]
     job.outputs = [(Path(path), suffixes) for path, suffixes in wanted if path]
@@ -64,8 +67,16 @@ def _beside(table: Path) -> Path:
 
 def _view(reading: Reading) -> dict[str, Any]:
     spans = get_evidence(reading.doc)
-    found = [(s.label_, probability_of(s), level_of(s), s.start_char, s.end_char, s.text) for s in spans]
+    found = [
+        (s.label_, probability_of(s), level_of(s), s.start_char, s.end_char, s.text, str(assertion_of(s) or "") or None)
+        for s in spans
+    ]
     return {"levels": get_levels(reading.doc), "evidence": found}
+
+
+def _view_of_all(reading: Reading) -> dict[str, Any]:
+    reading.doc.spans[KEY].attrs[COUNT_ALL] = True
+    return _view(reading)
 
 
 class _Classify(Job):
@@ -133,7 +144,11 @@ class _Classify(Job):
             write_table(path, [*(self.names[n] for n in others), *own], found, separator="\t")
 
 
+class _ClassifyAll(_Classify):
+    work = Work(_view_of_all)
+
+
 def _evidence(entries: Iterable[Entry], columns: Sequence[int]) -> Iterator[list[object]]:
     for entry in entries:
         for found in entry["result"]["evidence"]:
-            yield [*(entry["cells"][n] for n in columns), entry["number"], *found]
+            yield [*(entry["cells"][n] for n in columns), entry["number"], *[*found, None][: len(_EVIDENCE)]]

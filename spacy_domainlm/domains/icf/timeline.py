@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class _Day:
     levels: list[float] = field(default_factory=list)  # of each note
-    sentences: list[tuple[str, float | None, float | None]] = field(default_factory=list)
+    sentences: list[tuple[str, float | None, float | None, str | None]] = field(default_factory=list)
 
 
 class Timeline:
@@ -71,8 +71,9 @@ class Timeline:
         if patient and (day := parse_date(written)):
             for domain, level in levels.items():
                 self.days[patient][domain][day].levels.append(level)
-            for domain, probability, own_level, _, _, sentence in evidence:
-                self.days[patient][domain][day].sentences.append((sentence, own_level, probability))
+            for domain, probability, own_level, _, _, sentence, *assertion in evidence:
+                remark = next((own for own in assertion if own != "affirmed"), None)
+                self.days[patient][domain][day].sentences.append((sentence, own_level, probability, remark))
 
     def write(self, path: Path, scales: Mapping[str, Sequence[float]], names: Mapping[str, str]) -> None:
         patients = [self._patient(patient, scales) for patient in self.dates]
@@ -82,6 +83,7 @@ class Timeline:
     def _patient(self, patient: str, scales: Mapping[str, Sequence[float]]) -> dict[str, Any]:
         first, last = min(self.dates[patient]), max(self.dates[patient])
         domains: dict[str, list[dict[str, Any]]] = {}
+        aside: list[tuple[Any, ...]] = []  # evidence that does not count, on days with none that does
         for domain, days in sorted(self.days[patient].items()):
             low, high = scales[domain]
             domains[domain] = [
@@ -93,5 +95,14 @@ class Timeline:
                     "y": round(100 * (high - level) / (high - low), 2),
                 }
                 for day, found in sorted(days.items())
+                if found.levels
             ]
-        return {"name": patient, "notes": len(self.dates[patient]), "first": first, "last": last, "domains": domains}
+            aside += [(day, domain, *own) for day, found in days.items() if not found.levels for own in found.sentences]
+        return {
+            "name": patient,
+            "notes": len(self.dates[patient]),
+            "first": first,
+            "last": last,
+            "domains": {domain: points for domain, points in domains.items() if points},
+            "aside": sorted(aside, key=lambda item: item[:2]),
+        }

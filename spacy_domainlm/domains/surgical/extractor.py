@@ -15,6 +15,8 @@ from ...errors import DomainLMError
 from ...models.encoder import sentences_of
 from ...pipeline import frames
 from ...pipeline.head import gold_offsets
+from ...pipeline.sentencizer import LISTS, SECTIONS, kinds_by_token, mark_sections
+from ...text.sections import BEFORE_THE_OPERATION
 from .rules import parts
 from .rules.order import order_of_doing
 from .rules.referents import referent_of
@@ -25,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class StepExtractor(Pipe):
-    """Makes a step of each frame, except in sentences that a `textcat` found not to be procedural."""
+    """Makes a step of each frame, except in history, consent, and sentences that a `textcat` finds not procedural."""
 
     def __init__(self, name: str, category: str, threshold: float, instrument_label: str) -> None:
         self.name = name
@@ -39,7 +41,12 @@ class StepExtractor(Pipe):
         if not doc.has_annotation("ENT_IOB"):
             raise DomainLMError(f"'{self.name}' needs entities: put 'ner' before it in the pipeline.")
         tools = {entity.start: entity for entity in doc.ents if entity.label_ == self.instrument_label}
-        sentences = [(sentence, self._actions(sentence)) for sentence in sentences_of([doc])[0]]
+        mark_sections(doc)
+        sections, lists = kinds_by_token(doc, SECTIONS), kinds_by_token(doc, LISTS)
+        sentences = [
+            (sentence, [] if sections[sentence.start] in BEFORE_THE_OPERATION else self._actions(sentence))
+            for sentence in sentences_of([doc])[0]
+        ]
         steps = []
         for number, (sentence, actions) in enumerate(sentences):
             own = [tools[i] for i in range(sentence.start, sentence.end) if i in tools]
@@ -51,18 +58,22 @@ class StepExtractor(Pipe):
                     referent_of(frame, context, self.instrument_label),
                     parts.instrument_of(frame, actions, own),
                     parts.location_of(frame),
-                    status_of(frame, actions, sentence),
+                    status_of(frame, actions, sentence, lists[sentence.start]),
                 )
                 for frame in actions
             ]
-        set_steps(doc, (replace(steps[i], order=order) for order, i in enumerate(order_of_doing(sentences), 1)))
+        # What a findings section tells ahead of the procedure was done in the course of it.
+        opening = next((step.action.start for step in steps if sections[step.action.start] != "findings"), 0)
+        ordered = sorted(order_of_doing(sentences), key=lambda i: steps[i].action.start < opening)
+        numbers = {i: order for order, i in enumerate(ordered, 1)}
+        set_steps(doc, (replace(step, order=numbers[i]) for i, step in enumerate(steps)))
         return doc
 
     def _actions(self, sentence: Span) -> list[frames.Frame]:
         if (sentence._.cats or {}).get(self.category, 1.0) < self.threshold or is_history_or_consent(sentence):
             return []
         found = frames.get_frames(sentence)
-        return [frame for frame in found if not parts.only_introduces(frame, found)]
+        return [frame for frame in found if parts.is_an_action(frame, found)]
 
     def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
         """A step is right if its action, target, instrument and status all are."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from spacy.tokens import Doc, Span
 
+from ...pipeline.assertions import remark
 from ...pipeline.frames import get_frames
 from .steps import PARTS, Step, get_steps
 
@@ -20,7 +21,9 @@ def paragraphs(doc: Doc, offset: int, steps_before: int) -> list[dict[str, Any]]
         steps = [(steps_before + step.order, step) for step in get_steps(sentence)]
         if ended or len(rows[-1]["steps"]) >= _MOST_STEPS:
             rows.append({"sentences": [], "steps": []})
-        numbers = {step.action.start: number for number, step in steps}
+        numbers: dict[int, str] = {}
+        for number, step in steps:
+            numbers[step.action.start] = f"{numbers.get(step.action.start, '')},{number}".lstrip(",")
         rows[-1]["sentences"].append({"id": (name := offset + sentence.start_char), "runs": _runs(sentence, numbers)})
         rows[-1]["steps"] += [{"number": number, "sentence": name, **_texts(step)} for number, step in steps]
         ended = sentence[-1].is_space and sentence[-1].text.count("\n") > 1
@@ -32,7 +35,7 @@ def _texts(step: Step) -> dict[str, str]:
     return {"status": step.status, **{name: span.text if span else "" for name, span in spans.items()}}
 
 
-def _runs(sentence: Span, numbers: dict[int, int]) -> list[dict[str, Any]]:
+def _runs(sentence: Span, numbers: dict[int, str]) -> list[dict[str, Any]]:
     """The sentence, cut wherever an entity, a predicate or an argument starts or ends."""
     doc, entities = sentence.doc, sentence.ents
     arguments = [(frame, argument) for frame in get_frames(sentence) for argument in frame.arguments]
@@ -46,6 +49,7 @@ def _runs(sentence: Span, numbers: dict[int, int]) -> list[dict[str, Any]]:
             "text": doc[start:end].text,
             "space": doc[end - 1].whitespace_,
             "entity": next((entity.label_ for entity in entities if entity.start <= start < entity.end), None),
+            "remark": next((remark(entity).strip(" ()") for entity in entities if entity.end == end), ""),
             "roleset": rolesets.get(start),
             "number": numbers.get(start),
             "opens": list(opening.get(start, ())),

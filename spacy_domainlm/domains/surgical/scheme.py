@@ -1,6 +1,7 @@
 """The surgical labelling scheme in records: whether a text is procedural, and the rolesets that PropBank lacks."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -10,9 +11,15 @@ from ...formats.records import TextRecord
 from ...pipeline.annotations.base import Annotation, Components
 from ...pipeline.annotations.classes import is_typed
 from ...pipeline.frames import DESCRIPTIONS
+from ...text.conventions import word_set
 from ...text.verbs import GENERIC_SENSE
 
 YES, NO = "PROCEDURAL", "NON_PROCEDURAL"
+PREPOSITIONS = word_set(
+    "about above across after along around at before below between by down for from in into of off on onto out over"
+    " through to under up upon using via with within without"
+)
+Argument = TypeVar("Argument")
 
 DESCRIPTIONS[GENERIC_SENSE] = {
     "name": "surgical action",
@@ -22,6 +29,15 @@ DESCRIPTIONS["reflect.03"] = {
     "name": "bend or fold back",
     "roles": {"ARG0": "operator", "ARG1": "thing reflected", "ARG2": "location", "ARG3": "further spatial indication"},
 }
+
+
+def pick_target(arguments: Sequence[tuple[str, str, Argument]]) -> Argument | None:
+    """From each argument's role and words. It is ARG1, unless that is the drug of "injected the site with a drug"."""
+    words = [(role, text.lower().split(), own) for role, text, own in arguments]
+    found = [(role, text[0], own) for role, text, own in words if not set(text) <= PREPOSITIONS]
+    first, target = next(((word, own) for role, word, own in found if role == "ARG1"), (None, None))
+    plain = (own for role, word, own in found if role == "ARG2" and word not in PREPOSITIONS)
+    return next(plain, target) if first in ("with", "w/", "w") else target
 
 
 class SurgicalRecord(TextRecord, total=False):

@@ -1,5 +1,6 @@
 """Steps: what was done, to what, with what and where. Stored in `doc.spans["steps"]`."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import NotRequired, cast
@@ -14,7 +15,7 @@ from ...pipeline.annotations import Annotation, Product, register
 from ...pipeline.annotations.base import bounds_of, has_factory, span_at
 from ...pipeline.extensions import offer
 from ...pipeline.span_links import link, linked
-from .scheme import Procedural
+from .scheme import Procedural, pick_target
 
 KEY = "steps"
 PARTS = ("target", "referent", "instrument", "location")
@@ -44,13 +45,16 @@ def set_steps(doc: Doc, steps: Iterable[Step]) -> None:
 
 def get_steps(within: Doc | Span) -> list[Step]:
     """The steps whose action lies in `within`, in the order of doing."""
+    return sorted(_in_text_order(within), key=lambda step: step.order)
+
+
+def _in_text_order(within: Doc | Span) -> list[Step]:
     if KEY not in within[:].doc.spans:
         raise DomainLMError("The doc has no steps: it has not been through a 'steps' component.")
-    steps = [
+    return [
         Step(action, status=action.label_, order=int(action.kb_id_), **{part.label_: part for part in spans})
         for _, action, spans in linked(within, KEY)
     ]
-    return sorted(steps, key=lambda step: step.order)
 
 
 offer("steps", Doc, Span, getter=get_steps)
@@ -68,7 +72,7 @@ class StepFrame(FrameRecord):
 
 class Steps(Annotation[TextRecord]):
     fields = {"frames": list[StepFrame]}
-    figures = {"steps_f": "Step F1"}
+    figures = {"steps_p": "Step precision", "steps_r": "Step recall", "steps_f": "Step F1"}
     product = Product(
         "en",
         "surgical_pipeline",
@@ -78,9 +82,11 @@ class Steps(Annotation[TextRecord]):
     )
 
     def write(self, doc: Doc, record: TextRecord) -> None:
-        by_action = {step.action.start_char: step for step in get_steps(doc)} if KEY in doc.spans else {}
+        by_action: dict[int, list[Step]] = defaultdict(list)  # a verb that is understood again has several
+        for own in reversed(_in_text_order(doc)) if KEY in doc.spans else ():
+            by_action[own.action.start_char].append(own)
         for frame in cast(list[dict], record.get("frames", [])):
-            step = by_action.get(frame["start"])
+            step = by_action[frame["start"]].pop() if by_action[frame["start"]] else None
             frame |= {name: getattr(step, name, None) for name in ("status", "order")}
             for name in ("instrument", "location", "referent"):
                 frame[name] = bounds_of(span) if (span := getattr(step, name, None)) else None
@@ -118,7 +124,7 @@ class Steps(Annotation[TextRecord]):
         """The steps are numbered on."""
         count = 0
         for doc in (doc for doc in docs if KEY in doc.spans):
-            own = get_steps(doc)
+            own = _in_text_order(doc)
             set_steps(doc, [replace(step, order=count + step.order) for step in own])
             count += len(own)
 
@@ -131,8 +137,14 @@ class Steps(Annotation[TextRecord]):
 
 def _steps(record: TextRecord) -> list[tuple[StepFrame, str, Bounds | None, Bounds | None]]:
     """The frames that are steps, each with its status, target and instrument."""
+    text = record["text"]
     return [
-        (frame, status, next((a for a in frame["arguments"] if a["label"] == "ARG1"), None), frame.get("instrument"))
+        (
+            frame,
+            status,
+            pick_target([(a["label"], text[a["start"] : a["end"]], a) for a in frame["arguments"]]),
+            frame.get("instrument"),
+        )
         for frame in cast(list[StepFrame], record.get("frames", []))
         if (status := frame.get("status", STATUSES[0]))
     ]

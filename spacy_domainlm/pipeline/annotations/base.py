@@ -8,7 +8,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ...errors import DomainLMError
-from ...formats.records import Bounds, LabelledSpan, TextRecord
+from ...formats.records import Bounds, EntityRecord, LabelledSpan, TextRecord
 
 Fields = TypeVar("Fields", bound=TextRecord)
 Components = dict[str, dict[str, Any]]  # the `[components]` of a training config
@@ -44,6 +44,8 @@ class Annotation(Generic[Fields]):
     fields: Mapping[str, Any] = {}  # its keys in a record, with their types
     figures: Mapping[str, str | None] = {}  # titles by name; None hides the figure of an earlier annotation
     product: Product | None = None
+    late = False  # it builds on the others, whenever they are registered
+    judged_spans: str | None = None  # the group of `doc.spans` that holds what `judged` gives
 
     def write(self, doc: Doc, record: Fields) -> None:
         """Put what the doc has of this annotation into the record."""
@@ -61,6 +63,10 @@ class Annotation(Generic[Fields]):
     def items(self, record: Fields) -> Mapping[str, Set[Hashable]]:
         """The record's labels by kind, as values that are equal if the labels are."""
         return {}
+
+    def judged(self, record: Fields) -> Sequence[EntityRecord]:
+        """The record's spans that can have an assertion."""
+        return ()
 
     def numbers(self, record: Fields) -> Mapping[str, float]:
         """The record's scores on a scale."""
@@ -106,7 +112,7 @@ def register(annotation: Annotation[Any]) -> None:
 
 
 def registered() -> list[Annotation[Any]]:
-    return list(_registered.values())
+    return sorted(_registered.values(), key=lambda annotation: annotation.late)
 
 
 def product_for(lang: str | None) -> Product | None:

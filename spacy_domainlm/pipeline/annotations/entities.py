@@ -9,7 +9,8 @@ from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc, Span
 
-from ...formats.records import LabelledSpan, TextRecord, edges
+from ...formats.records import EntityRecord, TextRecord, edges
+from ..assertions import remark
 from ..ner import MARKED
 from .base import Annotation, Components, Tally, bounds_of, head_block, labelled, matches, span_at
 
@@ -17,12 +18,12 @@ Entity = tuple[int, int, str]
 
 
 class Entities(Annotation[TextRecord]):
-    fields = {"entities": list[LabelledSpan]}
+    fields = {"entities": list[EntityRecord]}
     figures = {"ents_f": "Entity F1"}
 
     def write(self, doc: Doc, record: TextRecord) -> None:
         if doc.has_annotation("ENT_IOB"):
-            record["entities"] = [labelled(entity) for entity in doc.ents]
+            record["entities"] = [{**labelled(entity)} for entity in doc.ents]
 
     def write_gold(self, doc: Doc, record: TextRecord) -> None:
         self.write(doc, record)
@@ -44,6 +45,9 @@ class Entities(Annotation[TextRecord]):
     def items(self, record: TextRecord) -> Mapping[str, Set[Hashable]]:
         return {"entities": _entities(record)}
 
+    def judged(self, record: TextRecord) -> Sequence[EntityRecord]:
+        return record.get("entities", ())
+
     def tally(self, gold: TextRecord, found: TextRecord) -> Iterable[Tally]:
         return matches("ents", _entities(gold), _judged(gold, found))
 
@@ -56,7 +60,7 @@ class Entities(Annotation[TextRecord]):
         return {"entity_labels": {label: scores[label].to_dict() for label in sorted(scores)}}
 
     def describe(self, doc: Doc) -> Iterable[str]:
-        return (f"{entity.label_}: {entity.text}" for entity in doc.ents)
+        return (f"{entity.label_}: {entity.text}{remark(entity)}" for entity in doc.ents)
 
     def configure(self, records: Sequence[TextRecord], nlp: Language, components: Components) -> None:
         if any(record.get("entities") for record in records):

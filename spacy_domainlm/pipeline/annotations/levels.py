@@ -7,7 +7,8 @@ from typing import Any, cast
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...formats.records import Bounds, LevelRecord, TextRecord, trimmed
+from ...formats.records import Bounds, LevelRecord, TextRecord, assertion_from, trimmed
+from ..assertions import remark
 from ..level_spans import LEVELS
 from ..sentencizer import count_sentences
 from .base import Annotation, Components, Tally, head_block, labelled, span_at
@@ -39,7 +40,15 @@ class Levels(Annotation[TextRecord]):
         """Where a record names none, each level's evidence is the whole text."""
         means, evidence = self._parts(record)
         whole = trimmed(record["text"], 0, len(record["text"]))
-        return [{**whole, "label": n, "level": v} for n, v in means.items()] if evidence is None else evidence
+        judged: Any = {"assertion": record["assertion"]} if "assertion" in record else {}
+        return [{**whole, "label": n, "level": v, **judged} for n, v in means.items()] if evidence is None else evidence
+
+    def judged(self, record: TextRecord) -> Sequence[LevelRecord]:
+        return self.evidence(record) if self.is_in(record) else ()
+
+    @property
+    def judged_spans(self) -> str:  # type: ignore[override]
+        return self.stored.key
 
     def tidy(self, record: TextRecord) -> None:
         """`annotate` gives a level three times over. Whichever a person has changed holds."""
@@ -55,7 +64,8 @@ class Levels(Annotation[TextRecord]):
         if evidence is None:
             return
         for name, level in means.items():
-            own = [item for item in evidence if item["label"] == name]
+            usual = (None, assertion_from(()))
+            own = [item for item in evidence if item["label"] == name and item.get("assertion") in usual]
             if is_typed(level) and all(_decimals(level) < _decimals(item["level"]) for item in own):
                 for item in own:
                     item["level"] = level
@@ -86,7 +96,7 @@ class Levels(Annotation[TextRecord]):
 
     def describe(self, doc: Doc) -> Iterable[str]:
         for span in self.stored.evidence(doc) if self.stored.key in doc.spans else ():
-            yield f"{span.label_} level {self.stored.level_of(span):.1f}: {span.text}"
+            yield f"{span.label_} level {self.stored.level_of(span):.1f}: {span.text}{remark(span)}"
 
     def configure(self, records: Sequence[TextRecord], nlp: Language, components: Components) -> None:
         if not (scales := self.scales(records)):

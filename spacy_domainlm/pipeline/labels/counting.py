@@ -10,7 +10,9 @@ from ...errors import DomainLMError
 from ...formats.labels import STATUSES
 from ...formats.records import LabelledDocument, TextRecord
 from ...text.tokenizer import blank
-from .passages import learnable
+from ..annotations.assertions import judged_in
+from ..assertions import Assertion
+from .passages import learnable, with_context
 from .tidying import has_labels
 
 _LEARNT = ("entities", "frames", "arguments")
@@ -20,7 +22,8 @@ _WORTH_FINE_TOKENS = 0.004  # of the spans
 def training_passages(nlp: Language, documents: Iterable[LabelledDocument], counts: Counter) -> list[list[TextRecord]]:
     """Each document's. `counts` is as in `learnable`."""
     return [
-        [part for record in document.sentences for part in learnable(nlp, record, counts)] for document in documents
+        with_context(nlp, [part for record in document.sentences for part in learnable(nlp, record, counts)])
+        for document in documents
     ]
 
 
@@ -62,6 +65,9 @@ def count_labels(
         "roles": _by_label(counts, "arguments"),
         "classes": classes,
         "scales": Counter(name for p in passages for name, level in p.get("levels", {}).items() if level is not None),
+        "assertions": Counter(
+            str(Assertion(**e["assertion"])) for p in passages for e in judged_in(p) if e.get("assertion")
+        ),
         "not_learnt": losses(counts),
     }
     return {

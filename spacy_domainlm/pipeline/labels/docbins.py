@@ -8,25 +8,30 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
+from ..._compat import remember_msgpack_hooks
 from ...errors import DomainLMError
 from ...formats.records import LabelledDocument, TextRecord
-from ..callbacks import PLACE
+from ..callbacks import CONTEXT, PLACE
 from ..records import gold_record, record_to_doc
 
 
 def write_training_docs(nlp: Language, documents: Iterable[Iterable[TextRecord]], path: Path) -> int:
     """Returns the number of docs."""
+    remember_msgpack_hooks()
     docs = DocBin(store_user_data=True)
     for number, records in enumerate(documents):
         for record in records:
             doc = record_to_doc(nlp, record)
             doc.user_data[PLACE] = (number, record.get("gap"))
+            if record.get("context"):
+                doc.user_data[CONTEXT] = record["context"]
             docs.add(doc)
     docs.to_disk(path)
     return len(docs)
 
 
 def read_docbin(path: Path, counts: Counter) -> list[LabelledDocument]:
+    remember_msgpack_hooks()
     try:
         docs: list[Doc] = list(DocBin().from_disk(path).get_docs(Vocab()))
     except (ValueError, KeyError, TypeError):

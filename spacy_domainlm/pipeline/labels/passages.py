@@ -9,8 +9,11 @@ from typing import TypeVar
 
 from spacy.language import Language
 
-from ...formats.records import Bounds, TextRecord, edges, excerpts, parts_of, spans_in, trimmed
+from ...formats.records import Bounds, TextRecord, edges, excerpts, is_repeat, parts_of, spans_in, trimmed
+from ...text.sections import lists_of, sections_of
 from ...text.sentences import sentence_bounds
+from ..annotations.assertions import Assertions
+from ..assertion import context_names
 from ..records import label_fields
 from ..sentencizer import conventions_of
 
@@ -41,6 +44,20 @@ def whole_texts(passages: Iterable[TextRecord]) -> list[tuple[str, Placed]]:
         else:
             runs.append([(0, passage)])
     return [("".join(p.get("gap", "") * bool(at) + p["text"] for at, p in run), run) for run in runs]
+
+
+def with_context(nlp: Language, passages: list[TextRecord]) -> list[TextRecord]:
+    """Passages with assertions are told the kinds of the section and the list that they stand in."""
+    for text, placed in whole_texts(passages) if any(map(Assertions().is_in, passages)) else ():
+        bounds = [(offset, offset + len(passage["text"])) for offset, passage in placed]
+        kinds = [["", ""] for _ in placed]
+        for column, find in enumerate((sections_of, lists_of) if len(placed) > 1 else ()):
+            for part in find(text, bounds, conventions_of(nlp)):
+                for row in kinds[part.first : part.after]:
+                    row[column] = part.kind
+        for (_, passage), row in zip(placed, kinds, strict=True):
+            passage["context"] = context_names(*row)
+    return passages
 
 
 def learnable(nlp: Language, record: TextRecord, counts: Counter) -> list[TextRecord]:
@@ -86,7 +103,11 @@ def learnable(nlp: Language, record: TextRecord, counts: Counter) -> list[TextRe
         record["entities"] = kept(record["entities"], "entities")
     if "frames" in record:
         counts["arguments_without_a_frame"] += sum(len(frame["arguments"]) for frame in record["frames"])
-        record["frames"] = kept(record["frames"], "frames")
+        repeats = [frame for before, frame in pairwise(record["frames"]) if is_repeat(frame, before)]
+        firsts_of_verb = kept([frame for frame in record["frames"] if frame not in repeats], "frames")
+        repeats = [frame for frame in repeats if edges(frame) in map(edges, firsts_of_verb)]
+        counts["frames"] += len(repeats)
+        record["frames"] = sorted(firsts_of_verb + repeats, key=edges)
         for frame in record["frames"]:
             counts["arguments_without_a_frame"] -= len(frame["arguments"])
             frame["arguments"] = kept(frame["arguments"], "arguments", frame)

@@ -14,7 +14,7 @@ from ...formats.conll import CONLL_FILES, looks_like_conll, read_conll_documents
 from ...formats.documents import TABLES, find_files, kind_of, read_any_of
 from ...formats.label_tables import TEXT_COLUMNS
 from ...formats.labels import parse_labels
-from ...formats.records import LabelError, LabelledDocument
+from ...formats.records import LabelError, LabelledDocument, assertion_from
 from ...formats.text import read_text
 from ..records import label_fields
 from .docbins import read_docbin
@@ -88,6 +88,10 @@ class _Reader:
         if not any(record["frames"] for record in events):  # a brat corpus without events says nothing of frames
             for record in events:
                 del record["frames"]
+        entities = [entity for record in events for entity in record["entities"]]
+        judged = {entity["label"] for entity in entities if "assertion" in entity}
+        for entity in (entity for entity in entities if entity["label"] in judged):  # brat marks only the exceptions
+            entity.setdefault("assertion", assertion_from(()))
         return list(documents.values()), mistakes
 
     def _read(self, path: Path) -> list[LabelledDocument] | None:

@@ -7,6 +7,7 @@ from spacy.tokens import Span, Token
 
 from ....pipeline.frames import Frame
 from ....text.spelling import plain
+from ..scheme import PREPOSITIONS, pick_target
 
 _TOOL_ROLES = ("ARG2", "ARG3", "ARGM-MNR")
 _MEANS = re.compile(r"\b((?<!along )with|using|utili[sz]ing|employing|by(?! \w+ing)|via|use of)\b")
@@ -35,7 +36,12 @@ def lead_of(frame: Frame, frames: Sequence[Frame], sentence: Span) -> Span:
 
 
 def target_of(frame: Frame) -> Span | None:
-    return next(iter(frame.find("ARG1")), None)
+    return pick_target([(argument.label_, argument.text, argument) for argument in frame.arguments])
+
+
+def is_an_action(frame: Frame, frames: Sequence[Frame]) -> bool:
+    bare = frame.predicate.text.lower() in PREPOSITIONS
+    return not (bare or only_introduces(frame, frames))
 
 
 def only_introduces(frame: Frame, frames: Sequence[Frame]) -> bool:

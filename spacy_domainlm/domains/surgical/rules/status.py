@@ -24,6 +24,7 @@ _NO_ATTEMPT = re.compile(
 )
 _ATTEMPT = re.compile(r"\b(attempt\w*|tried|efforts?|plan(ned)?|intended)( \w+ \w+)? (to|at)$")
 _FAILURE = re.compile(r"\b(unsuccessful\w*|unable|failed|abandoned|aborted|without success|not succe\w+|to no avail)\b")
+_ANSWERED_NO = re.compile(r"([:?]|(^| )[-–]) ?(no|n|none|nil|n/a|not \w+)\.?$")
 _NOTHING = ("no", "neither", "nothing", "none")
 
 _POSSIBILITY = re.compile(r"\b(may|can|could|might|would)\b")
@@ -47,7 +48,7 @@ _PAST = re.compile(
     r"|in (19|20)\d\d\b(?! ?(ml|cc|mg)))"
 )
 _TALK = re.compile(r"\b(explained|discussed|counseled|counselled|informed|advised|reviewed|understands?|understood)\b")
-_CONSENT = re.compile(r"\b(risks|alternatives|possibility|options)\b")
+_CONSENT = re.compile(r"\b(risks|alternatives|possibility|options|consent)\b")
 _THEN = re.compile(r"^(after|once|following|having)\b|\b(brought|taken) (back )?(in)?to the\b")
 
 
@@ -60,10 +61,12 @@ def is_history_or_consent(sentence: Span) -> bool:
     return bool((_TALK.search(text) and _CONSENT.search(text)) or (_PAST.search(text[:60]) and not opens_with_reason))
 
 
-def status_of(frame: Frame, frames: Sequence[Frame], sentence: Span) -> str:
-    if _is_negated(frame, frames, sentence):
+def status_of(frame: Frame, frames: Sequence[Frame], sentence: Span, list_kind: str = "") -> str:
+    """`list_kind` is that of the list in which the sentence is an item."""
+    answer = _ANSWERED_NO.search(words(sentence.doc[max(frame.predicate.end, sentence.end - 6) : sentence.end]))
+    if answer or list_kind == "denial" or _is_negated(frame, frames, sentence):
         return "negated"
-    return "conditional" if _is_conditional(frame, frames, sentence) else "performed"
+    return "conditional" if list_kind or _is_conditional(frame, frames, sentence) else "performed"
 
 
 def _is_negated(frame: Frame, frames: Sequence[Frame], sentence: Span) -> bool:

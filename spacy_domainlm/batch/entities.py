@@ -1,0 +1,62 @@
+"""The entities of users' files, as a flat table."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+
+from ..errors import DomainLMError
+from ..formats.records import ANSWERS
+from ..formats.tables import TABLE_OUTPUTS, Rereadable, write_table
+from ..pipeline.assertions import assertion_of
+from ..pipeline.sentencizer import SECTIONS, kinds_by_token
+from .journal import Entry
+from .processing import Reading, Work
+from .runner import Job, Settings, run
+
+COLUMNS = ("file", "record", "section", "text", "label", "assertion", "sentence", *ANSWERS, "start", "end", "page")
+_TYPES = dict.fromkeys(("start", "end", "page"), "int64")
+
+
+def write_entities(
+    pipeline: str | Path | Language, inputs: Sequence[Path], output: Path, **settings: Any
+) -> dict[str, Any]:
+    """Write a row for each entity. `settings` are those of `runner.Settings`. Returns the counts."""
+    return run(_Entities(Path(output)), pipeline, inputs, Settings(**settings))
+
+
+def _view(reading: Reading) -> list[list[object]]:
+    rows: list[list[object]] = []
+    for stretch, doc in reading.passages:
+        sections = kinds_by_token(doc, SECTIONS)
+        for entity in doc.ents:
+            assertion = assertion_of(entity)
+            words, answers = (str(assertion), vars(assertion).values()) if assertion else (None, [None] * len(ANSWERS))
+            sentence = " ".join(entity.sent.text.split()) if doc.has_annotation("SENT_START") else None
+            edges = stretch.start + entity.start_char, stretch.start + entity.end_char
+            rows.append([sections[entity.start] or None, entity.text, entity.label_, words, sentence, *answers, *edges])
+    return rows
+
+
+class _Entities(Job):
+    work = Work(_view)
+
+    def __init__(self, output: Path) -> None:
+        self.outputs = [(output, TABLE_OUTPUTS)]
+
+    def check_pipeline(self, nlp: Language) -> None:
+        if not any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names):
+            raise DomainLMError(f"The pipeline '{nlp.meta['name']}' finds no entities.")
+
+    def summarize(self, entries: Iterable[Entry]) -> dict[str, Any]:
+        return {"entities": sum(len(entry["result"]) for entry in entries)}
+
+    def write(self, path: Path, entries: Iterable[Entry]) -> None:
+        write_table(path, COLUMNS, Rereadable(lambda: (row for e in entries for row in _rows(e))), types=_TYPES)
+
+
+def _rows(entry: Entry) -> Iterator[list[object]]:
+    for row in entry["result"]:
+        yield [entry["file"], entry["id"], *row, bisect_right(entry["pages"], row[-2]) or None]

@@ -1,0 +1,169 @@
+"""The component that judges entities, or the evidence of levels: present or not, when, and whose."""
+
+import logging
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+from spacy import registry
+from spacy.language import Language
+from spacy.scorer import PRFScore
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from thinc.api import Model
+
+from ..formats.records import ANSWERS
+from ..models import bio
+from .assertions import COUNT_ALL, KEY, Assertion, assertion_of, set_assertions
+from .callbacks import CONTEXT
+from .head import Batch, Head, gold_offsets, listener_config
+from .sentencizer import LISTS, SECTIONS, kinds_by_token, mark_sections
+
+_COLUMNS = [slice(*ends) for ends in pairwise(accumulate(map(len, ANSWERS.values()), initial=0))]
+MARKED = {answer: aspect for aspect, answers in ANSWERS.items() for answer in answers[1:]}  # all but the usual ones
+
+log = logging.getLogger(__name__)
+
+
+def score_assertions(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+    """On the spans that both sides have: the F1 of each answer that is not the usual one, and their mean."""
+    counts = {answer: PRFScore() for answer in MARKED}
+    for example in examples:
+        found = {(span.start_char, span.end_char): span.label_ for span in example.predicted.spans.get(KEY, ())}
+        for span in example.reference.spans.get(KEY, ()):
+            if given := found.get(gold_offsets(example, span)):
+                for answer, own in counts.items():
+                    own.score_set({answer} & set(given.split()), {answer} & set(span.label_.split()))
+    scores = {answer: own.to_dict() for answer, own in counts.items() if own.tp + own.fn}
+    mean = sum(own["f"] for own in scores.values()) / len(scores) if scores else None
+    return {"assertion_f": mean, "assertion_per_answer": scores}
+
+
+@registry.scorers("domainlm.assertion_scorer.v1")
+def make_assertion_scorer() -> Callable:
+    return score_assertions
+
+
+class AssertionClassifier(Head):
+    """Sets `span._.assertion` on `doc.ents`, whoever set them, and on the spans of the groups in `spans_keys`.
+
+    A sentence is read once, with the kind of its section and its list. A span takes the mean of its tokens' scores.
+    With `count_all`, levels are the mean of all their evidence, affirmed or not.
+    """
+
+    spans_keys: Sequence[str] = ()
+    count_all = False
+
+    def read_labels(self, references: Iterable[Doc]) -> Iterable[str]:
+        """It gives only answers that it has seen."""
+        return (answer for doc in references for span in doc.spans.get(KEY, ()) for answer in span.label_.split())
+
+    def has_labels(self) -> bool:
+        """A config that has this component also serves labels that have no assertions."""
+        if not self.labels:
+            log.warning("The labels have no assertions, so '%s' will give none.", self.name)
+        return True
+
+    def network_sizes(self) -> dict[str, int]:
+        return {"n_outputs": _COLUMNS[-1].stop}
+
+    def row_names(self) -> dict[str, Sequence[str]]:
+        return {}
+
+    def predict(self, docs: Iterable[Doc]) -> list[list[tuple[Span, Assertion]]]:
+        batch = Batch(docs)
+        judged = [[*doc.ents, *(s for key in self.spans_keys for s in doc.spans.get(key, ()))] for doc in batch.docs]
+        found: list[list[tuple[Span, Assertion]]] = [[] for _ in batch.docs]
+        places = list(_places(batch, [[(span.start_char, span.end_char) for span in spans] for spans in judged]))
+        if places and self.labels:
+            (scores,) = self.run(batch, _contexts(batch))
+            answers = [answer for own in ANSWERS.values() for answer in own]
+            unseen = numpy.array([answer in MARKED and answer not in self.labels for answer in answers])
+            means = numpy.stack([scores[rows].mean(0) for *_, rows in places]) + bio.IMPOSSIBLE * unseen
+            best = zip(*(means[:, columns].argmax(1) + columns.start for columns in _COLUMNS), strict=True)
+            for (doc_index, number, _), columns in zip(places, best, strict=True):
+                found[doc_index].append((judged[doc_index][number], Assertion(*(answers[c] for c in columns))))
+        return found
+
+    def set_annotations(self, docs: Iterable[Doc], scores: list[list[tuple[Span, Assertion]]]) -> None:
+        for doc, items in zip(docs, scores, strict=True):
+            doc.spans[KEY] = []
+            set_assertions(doc, items)
+            for key in self.spans_keys if self.count_all else ():
+                if key in doc.spans:
+                    doc.spans[key].attrs[COUNT_ALL] = True
+
+    def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
+        gold = [list(example.reference.spans.get(KEY, ())) for example in examples]
+        offsets = [[gold_offsets(example, span) for span in own] for example, own in zip(examples, gold, strict=True)]
+        places = list(_places(batch, offsets))
+        truths = [vars(assertion_of(gold[doc_index][number])) for doc_index, number, _ in places]
+        contexts = [
+            [*own, *examples[sentence.doc_index].reference.user_data.get(CONTEXT, ())]
+            for sentence, own in zip(batch.sentences, _contexts(batch), strict=True)
+        ]
+
+        def get_loss(scores: NDArray) -> tuple[float, list[NDArray]]:
+            loss, gradient = 0.0, numpy.zeros_like(scores)
+            if places:
+                means = numpy.stack([scores[rows].mean(0) for *_, rows in places])
+                for (aspect, answers), columns in zip(ANSWERS.items(), _COLUMNS, strict=True):
+                    right = numpy.array([answers.index(truth[aspect]) for truth in truths])
+                    own, means[:, columns] = bio.cross_entropy(means[:, columns], right)
+                    loss += own
+                for (*_, rows), row in zip(places, means, strict=True):
+                    gradient[rows] += row / (rows.stop - rows.start)
+            return loss, [gradient]
+
+        return batch.inputs(contexts), get_loss
+
+
+def context_names(section: str, list_kind: str) -> list[str]:
+    return [f"{key}:{kind}" for key, kind in ((SECTIONS, section), (LISTS, list_kind)) if kind]
+
+
+def _contexts(batch: Batch) -> list[list[str]]:
+    for doc in batch.docs:
+        mark_sections(doc)
+    kinds = [(kinds_by_token(doc, SECTIONS), kinds_by_token(doc, LISTS)) for doc in batch.docs]
+    return [context_names(*(own[s.tokens[0]] for own in kinds[s.doc_index])) for s in batch.sentences]
+
+
+def _places(batch: Batch, offsets: Sequence[Sequence[tuple[int, int]]]) -> Iterator[tuple[int, int, slice]]:
+    """For each span with any word, given by its doc and its offsets: its doc, its number there, and its rows."""
+    rows: list[list[int]] = [[] for _ in batch.docs]
+    starts: list[list[int]] = [[] for _ in batch.docs]
+    ends: list[list[int]] = [[] for _ in batch.docs]
+    for sentence in batch.sentences:
+        tokens = [sentence.span.doc[i] for i in sentence.tokens]
+        rows[sentence.doc_index].append(sentence.first_row)
+        starts[sentence.doc_index] += [token.idx for token in tokens]
+        ends[sentence.doc_index] += [token.idx + len(token) for token in tokens]
+    for doc_index, spans in enumerate(offsets):
+        for number, (start, end) in enumerate(spans):
+            first, after = bisect_right(ends[doc_index], start), bisect_left(starts[doc_index], end)
+            if first < after:
+                yield doc_index, number, slice(rows[doc_index][0] + first, rows[doc_index][0] + after)
+
+
+@Language.factory(
+    "domainlm_assertion",
+    requires=["doc.sents"],
+    assigns=["doc.spans", "span._.assertion"],
+    default_config={
+        "model": listener_config("domainlm.ContextTagger.v1"),
+        "spans_keys": [],
+        "count_all": False,
+        "scorer": {"@scorers": "domainlm.assertion_scorer.v1"},
+    },
+    default_score_weights={"assertion_f": 1.0, "assertion_per_answer": None},
+)
+def make_assertion(
+    nlp: Language, name: str, model: Model, spans_keys: list[str], count_all: bool, scorer: Callable | None
+) -> AssertionClassifier:
+    pipe = AssertionClassifier(nlp.vocab, model, name, scorer)
+    pipe.spans_keys, pipe.count_all = spans_keys, count_all  # not in `cfg`, which is saved and would beat the config
+    return pipe

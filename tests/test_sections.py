@@ -1,0 +1,73 @@
+"""Sections and lists. In a case, each stands in braces after its kind."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_domainlm.text.tokenizer import blank
+
+MARKED = re.compile(r"(\w+)\{(.*?)\}", re.DOTALL)
+
+
+def splitter(lang="en", **config):
+    nlp = blank(lang)
+    nlp.add_pipe("domainlm_sentencizer", config=config)
+    return nlp
+
+
+@pytest.fixture(scope="module")
+def english():
+    return splitter()
+
+
+def check(nlp, key, case):
+    doc = nlp(MARKED.sub(r"\2", case))
+    assert [(span.label_, span.text) for span in doc.spans[key]] == MARKED.findall(case)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "past_history{PAST MEDICAL HISTORY:\nAsthma.\nGout.}\n\nfamily_history{Family history: Mother had gout.}",
+        "indications{INDICATIONS FOR PROCEDURE: Pain.}\n\nprocedure{FINDINGS AND PROCEDURE:\nIt was cut.\n\nIt was sewn.}",
+        "procedure{## Technique\nIt was cut.}\nimplants{Drains: none}\nprocedure{It was sewn.}",
+        "history{Hx: gallstones}\nGA. Ports placed.\nConsent signed: yes\nSkin closed.",
+        "consent{CONSENT:\nShe agreed.} procedure{She was taken to the operating room. It was cut.}",
+        "other{LEFT VENTRICULOGRAM:\nNormal.}",
+        "indications{INDICATION: PAIN}\nSKIN INCISED\nCYST REMOVED",
+    ],
+)
+def test_sections(english, case):
+    check(english, "sections", case)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "If the anatomy is unclear:\ncondition{- Take a picture. Look at it.\n- Convert}\nClose the skin.",
+        "4. Do not:\n   denial{a) pull\n   b) twist}\n5. Close",
+        "4. If needed:\n5. Close",
+        "She denies:\ndenial{fever\nchills}\n\nShe has a cough.",
+        "Differential:\npossibility{• Colic\n\n• Ulcer}\nPlan:\n• Scan",
+        "If no bile is seen:\ncondition{1. Close}",
+        "Equipment:\n- Scalpel",
+    ],
+)
+def test_lists(english, case):
+    check(english, "lists", case)
+
+
+def test_headings_are_data():
+    check(splitter(headings={"history": ["Story so far"]}), "sections", "history{Story so far:\nPain.}")
+    check(splitter("nl"), "sections", "plan{Doelen:\n- traplopen}\n\ncourse{Beloop:\nGoed.}")
+    check(splitter("es"), "sections", "Plan: alta")
+
+
+@given(st.lists(st.sampled_from(["PLAN:", "If so:", "Hx: pain", "- a", "1.", "\n", "\n\n", " ", "Cut.", "NO", ":"])))
+def test_sections_never_overlap_and_hold_whole_sentences(english, parts):
+    doc = english("".join(parts))
+    sections = list(doc.spans["sections"])
+    assert all(before.end <= own.start for before, own in zip(sections, sections[1:], strict=False))
+    assert all(not doc[span.sent.start : span.start].text.strip() for span in (*sections, *doc.spans["lists"]))
