@@ -1,4 +1,4 @@
-"""Run the peers of sentences.py and assertion.py. They need other versions of spaCy, so give them a Python of their own:
+"""Run the peers of sentences.py and assertion.py. They need another spaCy, so give them their own Python:
 
 python -m venv peers && peers/bin/pip install medspacy==1.3.1 pysbd==0.3.4
 """

@@ -3,6 +3,7 @@
 python benchmarks/steps.py PIPELINE assets/evaluation/steps/test
 """
 
+import re
 from pathlib import Path
 
 import spacy
@@ -24,7 +25,8 @@ def found_in(doc: Doc, passage: dict) -> object:
     step = next((step for step in steps if step.action.start in meant), None)
     if step is None or step.referent is None:
         return None if step else "no step"
-    return passage["referent"] if passage["referent"] in (token.text for token in step.referent) else step.referent.text
+    is_right = passage["referent"] and re.search(rf"\b{re.escape(passage['referent'])}\b", step.referent.text)
+    return passage["referent"] if is_right else step.referent.text
 
 
 def label_of(passage: dict) -> object:

@@ -78,7 +78,9 @@ def test_an_unlabelled_level_is_missing_not_zero(dutch_dir):
 
 def test_a_head_that_starts_from_another_keeps_what_that_knew(dutch, dutch_dir, encoder):
     config = load_config(encoder, dutch_dir.parent / "labels/train.spacy", "dutch.cfg")
-    config["initialize"]["components"] = {name: {"start_from": str(dutch_dir)} for name in ("textcat", "levels")}
+    config["initialize"]["components"] = {
+        name: {"start_from": str(dutch_dir)} for name in ("textcat", "levels", "assertion")
+    }
     config["initialize"]["components"]["textcat"]["labels"] = ["AAA", *SCALES]
     assert init_nlp(config)(NOTE)._.icf_levels == pytest.approx(dutch(NOTE)._.icf_levels, abs=0.02)
 
@@ -86,7 +88,7 @@ def test_a_head_that_starts_from_another_keeps_what_that_knew(dutch, dutch_dir, 
 def test_scores(dutch_dir):
     scores = evaluate_pipeline(dutch_dir, dutch_dir.parent / "labels/train.spacy")["scores"]
     assert scores.pop("icf_level_mae") < 0.4
-    assert scores == {"icf_macro_f": 1, "icf_domains_per_doc": 7 / 8, "icf_false_alarms": 0}
+    assert scores == {"icf_macro_f": 1, "icf_domains_per_doc": 0.8889, "icf_false_alarms": 0, "assertion_f": 1}
 
 
 def test_another_category_takes_a_config_change_only(encoder, tmp_path):

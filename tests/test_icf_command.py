@@ -64,10 +64,10 @@ def test_evidence_has_offsets_and_no_formulas(dutch, tmp_path):
     outputs = {"output": tmp_path / "out.xlsx", "evidence": tmp_path / "evidence.csv"}
     classify_notes(write(tmp_path / "a.csv"), pipeline=dutch, **outputs)
     header, *rows = read(tmp_path / "evidence.csv")
-    assert header == "pat_id datum extra row domain probability level start end sentence".split()
-    for _, _, _, number, _, probability, _, start, end, sentence in rows:
+    assert header == "pat_id datum extra row domain probability level start end sentence assertion".split()
+    for _, _, _, number, _, probability, _, start, end, sentence, _ in rows:
         assert ROWS[int(number)][2][int(start) : int(end)] == sentence.removeprefix("'") and float(probability) >= 0.5
-    assert rows[0][:5] == ["007", "3-2-2024", "NA", "1", "FAC"] and rows[-1][-1].startswith("'- Pt")
+    assert rows[0][:5] == ["007", "3-2-2024", "NA", "1", "FAC"] and rows[-1][-2].startswith("'- Pt")
     cell = openpyxl.load_workbook(tmp_path / "out.xlsx").active["D3"]
     assert (cell.value, cell.data_type) == ("=1+1", "s")
 

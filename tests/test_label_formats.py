@@ -89,7 +89,7 @@ T9\tReagent 0 3\tsalt
 E1\tAction:T1 Acts-on:T2 Using:T3 Using2:T4 ARG2:T4
 E2\tAction:T5 After:E1
 R1\tOr Arg1:T3 Arg2:T4
-A1\tNegated E2"""
+A1\tUrgent E2"""
 
 
 def test_brat_events_and_what_is_not_learnt(tmp_path):

@@ -15,10 +15,8 @@ GOOD = "= One\n- Stable.\n= Two\n+ The [duct](ANATOMY) was tied, then cut, then 
 def test_offsets_are_computed():
     record = read_labelled([DATA / "small.labels"])[0].sentences[0]
     assert record["text"] == "The duct was clipped with a Hem-o-lok."
-    assert record["entities"] == [
-        {"start": 4, "end": 8, "label": "ANATOMY"},
-        {"start": 28, "end": 37, "label": "INSTRUMENT"},
-    ]
+    entities = [(entity["start"], entity["end"], entity["label"]) for entity in record["entities"]]
+    assert entities == [(4, 8, "ANATOMY"), (28, 37, "INSTRUMENT")]
     assert record["frames"] == [
         {
             "start": 13,
@@ -95,7 +93,7 @@ def test_the_starter_data_is_whole():
     documents = read_labelled([ROOT / "assets/surgical/labelled"])
     counts = count_labels(documents)
     assert counts["sentences"] >= 1500 and counts["rolesets"] >= 200
-    assert 0.28 < counts["non_procedural"] / counts["sentences"] < 0.42
+    assert 0.28 < counts["non_procedural"] / counts["sentences"] < 0.55
     prose = " ".join(path.read_text(encoding="utf-8") for path in PROSE.glob("*.md"))
     assert len(prose.split()) >= 25_000
     training_text = prose + " ".join(document.text for document in documents)

@@ -31,10 +31,12 @@ def check(nlp, key, case):
     "case",
     [
         "past_history{PAST MEDICAL HISTORY:\nAsthma.\nGout.}\n\nfamily_history{Family history: Mother had gout.}",
-        "indications{INDICATIONS FOR PROCEDURE: Pain.}\n\nprocedure{FINDINGS AND PROCEDURE:\nIt was cut.\n\nIt was sewn.}",
+        "indications{REASON FOR SURGERY: Pain.}\n\nprocedure{FINDINGS AND PROCEDURE:\nIt was cut.\n\nIt was sewn.}",
         "procedure{## Technique\nIt was cut.}\nimplants{Drains: none}\nprocedure{It was sewn.}",
         "history{Hx: gallstones}\nGA. Ports placed.\nConsent signed: yes\nSkin closed.",
         "consent{CONSENT:\nShe agreed.} procedure{She was taken to the operating room. It was cut.}",
+        "history{HISTORY:\n\nPain.}\n\nIt was cut.",
+        "history{HISTORY:\nPain.\n\nIt was dilated.}\n\nprocedure{PROCEDURE:\nIt was cut.}",
         "other{LEFT VENTRICULOGRAM:\nNormal.}",
         "indications{INDICATION: PAIN}\nSKIN INCISED\nCYST REMOVED",
     ],

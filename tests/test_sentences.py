@@ -35,7 +35,7 @@ CASES = [
     "It was dictated by Dr. A.B. Madeupson and J.Th. Verzonnen.| She had it I.V.| Bleeding stopped.",
     "Was a drain placed? No.| Foley inserted: no|\nWho knew?| No one did.",
     "Veress needle in, ports placed under direct vision|\nGallbladder bagged|\nskin glued",
-    "SUPINE, PREPPED AND DRAPED|\nSKIN CLOSED.| DRESSING APPLIED.",
+    "SUPINE, PREPPED AND DRAPED|\nSKIN CLOSED|\nDRESSING APPLIED",
     "  \n The disc at L4-L5 was removed.|\r\n\r\nL5 was spared.  ",
 ]
 

@@ -39,9 +39,9 @@ def test_a_dataframe_gets_a_typed_column_and_a_bad_row_an_error(spark, pipeline_
     notes = spark.createDataFrame(rows, "id long, raw binary").selectExpr("id", "cast(raw as string) as Note")
     annotated = annotate_dataframe(notes.coalesce(1), pipeline_dir, text_col="note")
     assert annotated.columns == ["id", "Note", "annotations"]
-    assert (
-        annotated.select("annotations.entities").dtypes[0][1] == "array<struct<start:bigint,end:bigint,label:string>>"
-    )
+    answers = "assertion:struct<presence:string,time:string,subject:string>"
+    entity = f"struct<start:bigint,end:bigint,label:string,{answers}>"
+    assert annotated.select("annotations.entities").dtypes[0][1] == f"array<{entity}>"
     good, empty, bad = (row.asDict(recursive=True) for row in annotated.select("annotations.*").collect())
     expected = {**dict.fromkeys(good), **doc_to_record(nlp(SENTENCE))}
     assert rounded({"text": SENTENCE, **good}) == rounded(expected) and (empty["frames"], empty["error"]) == ([], None)

@@ -4,7 +4,7 @@ import math
 
 import pytest
 import spacy
-from helpers import SENTENCE, labels_of, load_config, python, train_config
+from helpers import SENTENCE, load_config, python, train_config
 from spacy.tokens import DocBin
 from spacy.training import Example
 from spacy.training.initialize import init_nlp
@@ -65,7 +65,7 @@ def test_what_is_not_labelled_teaches_nothing(encoder, labels):
     nlp = init_nlp(load_config(encoder, labels))
     example = Example(nlp.make_doc(SENTENCE), record_to_doc(nlp, {"text": SENTENCE}))
     losses = nlp.update([example], exclude=["transformer"], annotates=["sentencizer", "transformer"])
-    assert losses == {"textcat": 0, "srl": 0, "ner": 0}
+    assert losses == {"textcat": 0, "srl": 0, "ner": 0, "assertion": 0}
 
 
 def test_one_more_head_leaves_the_others_alone(tmp_path, encoder, nlp, pipeline_dir):
@@ -103,7 +103,7 @@ def test_a_head_trains_on_gold_tokens_that_differ_from_its_own(encoder, labels):
         load_config(encoder, labels, steps=200, **{"nlp.tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}})
     )
     doc = nlp(SENTENCE)
-    assert len(doc) > 8 and labels_of(doc)["entities"][-1] == {"start": 28, "end": 37, "label": "INSTRUMENT"}
+    assert len(doc) > 8 and (doc.ents[-1].text, doc.ents[-1].label_) == ("Hem-o-lok", "INSTRUMENT")
 
 
 def test_an_untrained_head_says_so(nlp):

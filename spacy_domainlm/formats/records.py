@@ -11,7 +11,7 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 from ..errors import DomainLMError
 
-_LIST_ITEM = re.compile(r"\d+[.)](?!\d)|[-*](?!\d)|[•·–☐]")
+_LIST_ITEM = re.compile(r"\d+[.)](?!\d)|[-*>](?!\d)|\(?[a-z]{1,3}\) |[•·–☐]")
 Json = TypeVar("Json")
 
 

@@ -58,31 +58,48 @@ class WordTagger(Tagger):
     def forward(
         self, vectors: Tensor, sentences: Sequence[Sequence[int]], tokens: Sequence[str] = ()
     ) -> tuple[Tensor, ...]:
+        return (self.output(self.context(self.read(vectors, sentences, tokens), list(map(len, sentences)))),)
+
+    def read(self, vectors: Tensor, sentences: Sequence[Sequence[int]], tokens: Sequence[str]) -> Tensor:
         rows = [row for sentence in sentences for row in sentence]
         words = self.words(
             torch.tensor([_word_buckets(tokens[r][:_LONGEST_WORD]) for r in rows], device=vectors.device)
         )
         if self.training:  # whole words, so that it learns to do without those that it has never seen
             words = words * (torch.rand(len(rows), 1, device=vectors.device) > _WORD_DROPOUT) / (1 - _WORD_DROPOUT)
-        states = self.reader(vectors[rows]) + self.widen(words)
-        return (self.output(self.context(states, list(map(len, sentences)))),)
+        return self.reader(vectors[rows]) + self.widen(words)
 
 
 class ContextTagger(nn.Module):
-    """A `WordTagger` that is also told some names of what each sentence stands under."""
+    """Scores for each token from the cues around it, and from names of what its sentence stands under."""
 
     def __init__(self, n_inputs: int, n_outputs: int, width: int, depth: int, dropout: float) -> None:
         super().__init__()
         self.tagger = WordTagger(n_inputs, n_outputs, width, depth, dropout)
+        self.cues = nn.Linear(width, width // 2)
+        self.reach = nn.Parameter(torch.linspace(-4, 0, width // 2))
+        self.scope = nn.Linear(width, width)
         self.names = nn.EmbeddingBag.from_pretrained(torch.zeros(_NAME_BUCKETS, n_outputs), freeze=False, mode="sum")
 
     def forward(
         self, vectors: Tensor, sentences: Sequence[Sequence[int]], names: Sequence[Sequence[str]], tokens: Sequence[str]
     ) -> tuple[Tensor, ...]:
+        lengths = list(map(len, sentences))
+        states = self.tagger.read(vectors, sentences, tokens)
+        states = states + self.scope(self._strongest_cues(states, lengths))
         bags = [sorted({zlib.crc32(name.encode()) % _NAME_BUCKETS for name in own}) for own in names]
-        lengths = torch.tensor(list(map(len, sentences)), device=vectors.device)
-        shifts = _summed(self.names, bags)[0].repeat_interleave(lengths, 0)
-        return (self.tagger(vectors, sentences, tokens)[0] + _NAME_GAIN * shifts,)
+        shifts = _summed(self.names, bags)[0].repeat_interleave(torch.tensor(lengths, device=vectors.device), 0)
+        return (self.tagger.output(self.tagger.context(states, lengths)) + _NAME_GAIN * shifts,)
+
+    def _strongest_cues(self, states: Tensor, lengths: Sequence[int]) -> Tensor:
+        """For each token, each cue's strongest showing before it and after it, fading with distance."""
+        found = []
+        for cues in self.cues(states).split(list(lengths)):
+            fading = torch.arange(len(cues), device=cues.device)[:, None] * self.reach.exp() / 2
+            before = (cues + fading).cummax(0).values - fading
+            after = (cues - fading).flip(0).cummax(0).values.flip(0) + fading
+            found.append(torch.cat([before, after], 1))
+        return torch.cat(found).relu()
 
 
 def _summed(table: nn.EmbeddingBag, bags: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:

@@ -2,7 +2,7 @@
 
 import logging
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -15,6 +15,7 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from thinc.api import Model
 
+from ..errors import DomainLMError
 from ..formats.records import ANSWERS
 from ..models import bio
 from .assertions import COUNT_ALL, KEY, Assertion, assertion_of, set_assertions
@@ -24,6 +25,8 @@ from .sentencizer import LISTS, SECTIONS, kinds_by_token, mark_sections
 
 _COLUMNS = [slice(*ends) for ends in pairwise(accumulate(map(len, ANSWERS.values()), initial=0))]
 MARKED = {answer: aspect for aspect, answers in ANSWERS.items() for answer in answers[1:]}  # all but the usual ones
+
+_MARKED_WEIGHT = 2.0  # they are rare
 
 log = logging.getLogger(__name__)
 
@@ -50,12 +53,14 @@ def make_assertion_scorer() -> Callable:
 class AssertionClassifier(Head):
     """Sets `span._.assertion` on `doc.ents`, whoever set them, and on the spans of the groups in `spans_keys`.
 
-    A sentence is read once, with the kind of its section and its list. A span takes the mean of its tokens' scores.
+    A sentence is read once, with the kind of its section and its list.
+    In prediction, `bias` is added to the logits of the answers that it names.
     With `count_all`, levels are the mean of all their evidence, affirmed or not.
     """
 
     spans_keys: Sequence[str] = ()
     count_all = False
+    bias: Mapping[str, float] = {}
 
     def read_labels(self, references: Iterable[Doc]) -> Iterable[str]:
         """It gives only answers that it has seen."""
@@ -70,6 +75,11 @@ class AssertionClassifier(Head):
     def network_sizes(self) -> dict[str, int]:
         return {"n_outputs": _COLUMNS[-1].stop}
 
+    def _shares(self, rows: slice) -> NDArray:
+        """An entity's first words count most: a cue inside it is not about it. Evidence counts all words alike."""
+        shares = (1.0 if self.spans_keys else 0.4) ** numpy.arange(rows.stop - rows.start)
+        return shares / shares.sum()
+
     def row_names(self) -> dict[str, Sequence[str]]:
         return {}
 
@@ -81,8 +91,8 @@ class AssertionClassifier(Head):
         if places and self.labels:
             (scores,) = self.run(batch, _contexts(batch))
             answers = [answer for own in ANSWERS.values() for answer in own]
-            unseen = numpy.array([answer in MARKED and answer not in self.labels for answer in answers])
-            means = numpy.stack([scores[rows].mean(0) for *_, rows in places]) + bio.IMPOSSIBLE * unseen
+            shifts = [bio.IMPOSSIBLE if a in MARKED and a not in self.labels else self.bias.get(a, 0) for a in answers]
+            means = numpy.stack([self._shares(rows) @ scores[rows] for *_, rows in places]) + shifts
             best = zip(*(means[:, columns].argmax(1) + columns.start for columns in _COLUMNS), strict=True)
             for (doc_index, number, _), columns in zip(places, best, strict=True):
                 found[doc_index].append((judged[doc_index][number], Assertion(*(answers[c] for c in columns))))
@@ -109,13 +119,14 @@ class AssertionClassifier(Head):
         def get_loss(scores: NDArray) -> tuple[float, list[NDArray]]:
             loss, gradient = 0.0, numpy.zeros_like(scores)
             if places:
-                means = numpy.stack([scores[rows].mean(0) for *_, rows in places])
+                means = numpy.stack([self._shares(rows) @ scores[rows] for *_, rows in places])
                 for (aspect, answers), columns in zip(ANSWERS.items(), _COLUMNS, strict=True):
                     right = numpy.array([answers.index(truth[aspect]) for truth in truths])
                     own, means[:, columns] = bio.cross_entropy(means[:, columns], right)
+                    means[right > 0, columns] *= _MARKED_WEIGHT
                     loss += own
                 for (*_, rows), row in zip(places, means, strict=True):
-                    gradient[rows] += row / (rows.stop - rows.start)
+                    gradient[rows] += self._shares(rows)[:, None] * row
             return loss, [gradient]
 
         return batch.inputs(contexts), get_loss
@@ -157,13 +168,23 @@ def _places(batch: Batch, offsets: Sequence[Sequence[tuple[int, int]]]) -> Itera
         "model": listener_config("domainlm.ContextTagger.v1"),
         "spans_keys": [],
         "count_all": False,
+        "bias": {},
         "scorer": {"@scorers": "domainlm.assertion_scorer.v1"},
     },
     default_score_weights={"assertion_f": 1.0, "assertion_per_answer": None},
 )
 def make_assertion(
-    nlp: Language, name: str, model: Model, spans_keys: list[str], count_all: bool, scorer: Callable | None
+    nlp: Language,
+    name: str,
+    model: Model,
+    spans_keys: list[str],
+    count_all: bool,
+    bias: dict[str, float],
+    scorer: Callable | None,
 ) -> AssertionClassifier:
+    if unknown := bias.keys() - MARKED.keys():
+        raise DomainLMError(f"'{name}' has a bias for {min(unknown)!r}; it can have one for {', '.join(MARKED)}.")
     pipe = AssertionClassifier(nlp.vocab, model, name, scorer)
-    pipe.spans_keys, pipe.count_all = spans_keys, count_all  # not in `cfg`, which is saved and would beat the config
+    # These are not in `cfg`, which is saved and would beat the config.
+    pipe.spans_keys, pipe.count_all, pipe.bias = spans_keys, count_all, bias
     return pipe

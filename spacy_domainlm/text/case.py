@@ -21,7 +21,8 @@ def in_ordinary_case(tokens: Sequence[str], capitals: Capitals) -> list[str]:
     for i in (odd := list(_without_case(tokens))):
         restored[i] = _WORD.sub(lambda word: _usual(word[0], capitals), tokens[i])
     if odd and not any(map(str.isalnum, "".join(tokens[: odd[0]]))):
-        restored[odd[0]] = restored[odd[0]][:1].title() + restored[odd[0]][1:]
+        first, rest = restored[odd[0]][0], restored[odd[0]][1:]
+        restored[odd[0]] = (first.title() if first.title().lower() == first else first) + rest  # not so for µ
     return restored
 
 

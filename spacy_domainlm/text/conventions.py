@@ -31,6 +31,9 @@ class Conventions:
     connectives: frozenset[str] = frozenset()  # a line that ends in one goes on
     honorifics: frozenset[str] = frozenset()  # may stand before a name or a noun, so end one only before an opener
     headings: frozenset[str] = frozenset()  # with a colon, these start a sentence even within a line
+    telegraphic: bool = False  # a line is as a rule a sentence, and a heading is part of the one that follows
+    ordinals: bool = False  # a number with a full stop is read as an honorific is: "3. Rippe"
+    standalone: bool = True  # the lists are full enough to need nothing of spaCy's, nor a capital after a full stop
     lettered: frozenset[str] = frozenset()  # a capital after one of these is no initial: "vitamin K."
     answers: frozenset[str] = frozenset()  # these stay with the question before them
     fillers: frozenset[str] = frozenset()  # brief notes leave these out
@@ -38,9 +41,6 @@ class Conventions:
     fields: Kinds = ()  # the same, for those whose short value stays in their sentence
     lists: Kinds = ()  # the words that make a list a denial, a condition or a possibility
     turns: Kinds = ()  # words that start a section in a report that has no heading for it
-    telegraphic: bool = False  # a line is as a rule a sentence, and a heading is part of the one that follows
-    ordinals: bool = False  # a number with a full stop is read as an honorific is: "3. Rippe"
-    standalone: bool = True  # the lists are full enough to need nothing of spaCy's, nor a capital after a full stop
 
     def with_abbreviations(self, abbreviations: Iterable[str]) -> "Conventions":
         """A user's own end a sentence only before an opener."""

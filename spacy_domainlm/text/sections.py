@@ -31,14 +31,21 @@ class Part(NamedTuple):
 def sections_of(text: str, bounds: Bounds, conventions: Conventions = ENGLISH) -> list[Part]:
     """A section lasts until the next. A field, such as "Drains: none", takes only its line out of the one around it."""
     parts: list[Part] = []
+    headings = [_kind_of_heading(text, start, end, conventions) for start, end in bounds]
+    last_procedure = max((n for n, kind in enumerate(headings) if kind == "procedure"), default=0)
     kind, field_end = None, 0
-    for number, (start, end) in enumerate(bounds):
-        own = None
-        if heading := _kind_of_heading(text, start, end, conventions):
-            own, field_end = heading, _end_of_field(text, start, heading)
+    for number, ((start, end), own) in enumerate(zip(bounds, headings, strict=True)):
+        if own:
+            field_end = _end_of_field(text, start, own)
             kind = kind if field_end else own
-        elif kind in BEFORE_THE_OPERATION and (own := kind_of(text[start:end], conventions.turns)):
-            kind = own
+        elif kind in BEFORE_THE_OPERATION and number > last_procedure:  # the operation may follow with no heading
+            ended = (
+                text.count("\n", bounds[number - 1][1], start) > 1
+                and not _heading(text, *bounds[number - 1])
+                and not list_marker(text[start:end])
+            )
+            own = kind_of(text[start:end], conventions.turns)
+            kind = own or (None if ended else kind)
         current = own or (parts[-1].kind if start < field_end else kind)
         if current and (own or current != parts[-1].kind):
             parts.append(Part(current, number, number + 1))

@@ -19,8 +19,10 @@ _OTHER_STOPS = "。！？।॥؟۔։።"  # these never mark an abbreviation
 _ORDINAL = re.compile(r"\d{1,2}(\.\d{1,2})?")
 _LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
 _ENDING = re.compile(r"[(\[\"'“‘]*(.*?)([.?!…]+)[)\]\"'”’*_]*")
-_MARKER = re.compile(r"\(?\d{1,2}(\.\d{1,2})*[.)]|\(?[a-zA-Z]\)|[A-Ha-h]\.|[IVX]{1,4}\.|[-*•·–—▪●○◦‣☐]|#{1,6}")
-_TIGHT_MARKER = re.compile(r"(?:\d{1,2}[.)]|[a-h]\)|[-*–—])(?=[^\W\d_])|[•·▪●○◦‣☐](?=\S)")  # "-aspirin", "2.Close"
+_MARKER = re.compile(
+    r"\(?\d{1,2}(\.\d{1,2})*[.)]|\(?[a-zA-Z]\)|[A-Ha-h]\.|[IVX]{1,4}\.|\(?[ivx]{2,4}\)|[-*•·–—▪●○◦‣☐>]|#{1,6}"
+)
+_TIGHT_MARKER = re.compile(r"(?:\d{1,2}[.)]|[a-h]\)|[-*–—>])(?=[^\W\d_])|[•·▪●○◦‣☐](?=\S)")  # "-aspirin", "2.Close"
 _INITIALS = re.compile(r"([A-Z][a-z]{0,2}\.){2,}")
 _DOTTED = re.compile(r"([^\W\d_]{1,2}\.)+[^\W\d_]")
 _LABEL = re.compile(r"[^\W\d_][^\n\r.:,;]{0,50}:(?!\d)")
@@ -52,6 +54,8 @@ def sentence_bounds(text: str, conventions: Conventions = ENGLISH) -> list[tuple
             starts = previous.lower().rstrip(".") not in conventions.titles | conventions.honorifics
         elif previous[-1] in "?:" and _is_answer(word, last_of_line, conventions):
             starts = False
+        elif breaks[i] and length > 1 and words[i - 2][-1] in "?:" and _is_answer(previous, True, conventions):
+            starts = word[0].isupper() or i - 1 not in full
         elif length > 1 and (lettered := _after_letter(words[i - 2], previous, word, conventions)) is not None:
             starts = lettered
         elif not (conventions.standalone or breaks[i]) and word[0].islower() and words[first][0].isupper():

@@ -40,7 +40,8 @@ def classify_notes(
 ) -> dict[str, Any]:
     """Write the table again, tab-separated, with a `_lvl` column for each domain.
 
-    With `count_all`, evidence that is not affirmed counts in the levels too. `settings` are those of `runner.Settings`. Returns the counts.
+    With `count_all`, evidence that is not affirmed counts in the levels too.
+    `settings` are those of `runner.Settings`. Returns the counts.
     """
     table, options = Path(table), Settings(**settings)
     if bool(timeline) != bool(patient_col) or bool(timeline) != bool(date_col):

@@ -1,7 +1,7 @@
 """The `steps` component, which reads steps off frames and entities by rules."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,10 +18,12 @@ from ...pipeline.head import gold_offsets
 from ...pipeline.sentencizer import LISTS, SECTIONS, kinds_by_token, mark_sections
 from ...text.sections import BEFORE_THE_OPERATION
 from .rules import parts
-from .rules.order import order_of_doing
+from .rules.order import Sentences, order_of_doing
 from .rules.referents import referent_of
 from .rules.status import is_history_or_consent, status_of
 from .steps import KEY, Step, get_steps, set_steps
+
+_RUN = 3  # sentences
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +45,7 @@ class StepExtractor(Pipe):
         tools = {entity.start: entity for entity in doc.ents if entity.label_ == self.instrument_label}
         mark_sections(doc)
         sections, lists = kinds_by_token(doc, SECTIONS), kinds_by_token(doc, LISTS)
-        sentences = [
-            (sentence, [] if sections[sentence.start] in BEFORE_THE_OPERATION else self._actions(sentence))
-            for sentence in sentences_of([doc])[0]
-        ]
+        sentences = _without_history([(own, self._actions(own)) for own in sentences_of([doc])[0]], sections)
         steps = []
         for number, (sentence, actions) in enumerate(sentences):
             own = [tools[i] for i in range(sentence.start, sentence.end) if i in tools]
@@ -85,6 +84,17 @@ class StepExtractor(Pipe):
                 {_signature(step, lambda s, e=example: gold_offsets(e, s)) for step in get_steps(example.reference)},
             )
         return {f"steps_{measure}": value if labelled else None for measure, value in counts.to_dict().items()}
+
+
+def _without_history(sentences: Sentences, sections: Sequence[str]) -> Sentences:
+    """A run of sentences with actions is the operation, even if no heading has ended the history."""
+    kept, begun = [], False
+    for number, (sentence, actions) in enumerate(sentences):
+        before = sections[sentence.start] in BEFORE_THE_OPERATION
+        run = [own for later, own in sentences[number : number + _RUN] if own and sections[later.start] != "procedure"]
+        begun = before and (begun or len(run) == _RUN)
+        kept.append((sentence, [] if before and not begun else actions))
+    return kept
 
 
 def _signature(step: Step, offsets: Any) -> tuple[Any, ...]:

@@ -17,7 +17,8 @@ from ...text.verbs import GENERIC_SENSE
 YES, NO = "PROCEDURAL", "NON_PROCEDURAL"
 PREPOSITIONS = word_set(
     "about above across after along around at before below between by down for from in into of off on onto out over"
-    " through to under up upon using via with within without"
+    " through to under up upon using via with within without against behind beneath inside near toward"
+    " towards underneath"
 )
 Argument = TypeVar("Argument")
 

@@ -10,7 +10,7 @@ from ....text.spelling import plain
 from ..scheme import PREPOSITIONS, pick_target
 
 _TOOL_ROLES = ("ARG2", "ARG3", "ARGM-MNR")
-_MEANS = re.compile(r"\b((?<!along )with|using|utili[sz]ing|employing|by(?! \w+ing)|via|use of)\b")
+_MEANS = re.compile(r"\b((?<!along )with|using|utili[sz]ing|employing|by(?! \w+ing)|via|use of|w(?= ?/(?!o)|$| ))\b")
 _HELD = re.compile(r"(between|over|on|under)\b")  # "divided between clamps", if that is the manner
 _USED = re.compile(r"\b(use[sd]?|utili[sz]e[sd]?|employ(s|ed)?)\b")
 _PLACE = re.compile(
@@ -72,7 +72,8 @@ def instrument_of(frame: Frame, frames: Sequence[Frame], tools: Sequence[Span]) 
     for argument in frame.find(*_TOOL_ROLES):
         for tool in (tool for tool in tools if contains(argument, tool)):
             lead = words(doc[argument.start : tool.start])
-            if _MEANS.search(lead) or (argument.label_ == "ARGM-MNR" and _HELD.match(lead)):
+            bare = argument.start > verb and PREPOSITIONS.isdisjoint(lead.split())  # "skin closed 3-0 nylon"
+            if _MEANS.search(lead) or (argument.label_ == "ARGM-MNR" and (bare or _HELD.match(lead))):
                 return tool
             if argument.end <= verb and _USED.search(words(doc[max(0, argument.start - 3) : verb])):
                 return tool
