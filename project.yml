@@ -13,8 +13,8 @@ vars:
   entity_labels: ANATOMY,CONDITION,DRUG,INSTRUMENT,PROCEDURE
   base: FacebookAI/roberta-base     # a hub name or a folder
   recipe: configs/pretrain-quick.cfg
-  max_steps: 80                     # pre-training ends after this many steps,
-  max_minutes: 4                    # or after this many minutes; 0 is no limit
+  max_steps: 180                    # pre-training ends after this many steps,
+  max_minutes: 6                    # or after this many minutes; 0 is no limit
   config: configs/surgical.cfg
   train_steps: 1000                 # steps of training for the components
   gpu_id: -1
