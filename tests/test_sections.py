@@ -35,8 +35,12 @@ def check(nlp, key, case):
         "procedure{## Technique\nIt was cut.}\nimplants{Drains: none}\nprocedure{It was sewn.}",
         "history{Hx: gallstones}\nGA. Ports placed.\nConsent signed: yes\nSkin closed.",
         "consent{CONSENT:\nShe agreed.} procedure{She was taken to the operating room. It was cut.}",
-        "history{HISTORY:\n\nPain.}\n\nIt was cut.",
+        "history{HISTORY:\n\nPain.}\n\nThe skin was cut with a knife.",
         "history{HISTORY:\nPain.\n\nIt was dilated.}\n\nprocedure{PROCEDURE:\nIt was cut.}",
+        "past_history{PAST MEDICAL HISTORY: Asthma.\nGout.}",
+        "past_history{1. PMH:\nHTN\nAsthma\nCOPD}\nother{Chest:\nClear.}",
+        "past_history{**Past medical history:**\nAsthma}",
+        "history{Hx: Pain.\nIt was dilated.}\nprocedure{Procedure:\nAfter informed consent was obtained:\nIt was cut.}",
         "other{LEFT VENTRICULOGRAM:\nNormal.}",
         "indications{INDICATION: PAIN}\nSKIN INCISED\nCYST REMOVED",
     ],
@@ -54,6 +58,11 @@ def test_sections(english, case):
         "She denies:\ndenial{fever\nchills}\n\nShe has a cough.",
         "Differential:\npossibility{• Colic\n\n• Ulcer}\nPlan:\n• Scan",
         "If no bile is seen:\ncondition{1. Close}",
+        "If unclear\ncondition{- Look}",
+        "Complications include but are not limited to:\ncondition{- bleeding}",
+        "As there was no bleeding, we did the following:\n- Closed",
+        "Do not forget to:\n- Count",
+        "Drains (if any):\n- Blake",
         "Equipment:\n- Scalpel",
     ],
 )
@@ -64,6 +73,8 @@ def test_lists(english, case):
 def test_headings_are_data():
     check(splitter(headings={"history": ["Story so far"]}), "sections", "history{Story so far:\nPain.}")
     check(splitter("nl"), "sections", "plan{Doelen:\n- traplopen}\n\ncourse{Beloop:\nGoed.}")
+    check(splitter("nl"), "sections", "plan{Doel: traplopen.} Pt ligt op bed.")
+    check(splitter("nl"), "sections", "plan{Doelen:\n- traplopen}\nother{Mobiliteit: ligt op bed}")
     check(splitter("es"), "sections", "Plan: alta")
 
 

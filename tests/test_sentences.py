@@ -35,6 +35,8 @@ CASES = [
     "It was dictated by Dr. A.B. Madeupson and J.Th. Verzonnen.| She had it I.V.| Bleeding stopped.",
     "Was a drain placed? No.| Foley inserted: no|\nWho knew?| No one did.",
     "Veress needle in, ports placed under direct vision|\nGallbladder bagged|\nskin glued",
+    "BECAUSE OF C. DIFF. COLITIS HE GOT 5 MG. OF IT P.O. DAILY.|THE END.",
+    "Drain placed? Not done|\n\uf0b7Closed with 2-0.|The wound went to the I.C.U.| Bleeding stopped.",
     "SUPINE, PREPPED AND DRAPED|\nSKIN CLOSED|\nDRESSING APPLIED",
     "  \n The disc at L4-L5 was removed.|\r\n\r\nL5 was spared.  ",
 ]

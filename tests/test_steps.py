@@ -193,6 +193,7 @@ def steps_in_note(nlp, labelled):
         ),
         ("- Do not:\n+ •Pull\n Pull pull.01", [("Pull", None, "negated")]),
         ("+ Was it drained? No.\n drained drain.01", [("drained", None, "negated")]),
+        ("+ Foley inserted: no (voided)\n inserted insert.01", [("inserted", None, "negated")]),
         ("+ Foley inserted: yes\n inserted insert.01", [("inserted", None, "performed")]),
         ("- HISTORY:" + "\n+ We cut.\n cut cut.01" * 3, [("cut", None, "performed")] * 3),
         ("- HISTORY:\n+ Her duct was dilated.\n dilated dilate.01", []),

@@ -71,6 +71,7 @@ def test_a_brief_copy_keeps_its_labels(gold):
     assert {"Duct clipped with Hem-o-lok.", "Duct clipped with Hem-o-lok"} < {copy.text for copy in copies}
     for copy in copies:
         assert [argument.text for argument in copy._.frames[0].arguments] == ["Duct", "with Hem-o-lok"]
+        assert copy.user_data["domainlm_place"] == doc.user_data["domainlm_place"]
         assert (copy._.steps[0].instrument.text, copy.cats) == ("Hem-o-lok", doc.cats)
         assert [(entity.text, entity._.assertion.affirmed) for entity in copy.ents][0] == ("Duct", True)
     assert brief_copy(nlp, doc, {"clipped"}, random.Random(0)) is None

@@ -11,7 +11,7 @@ from spacy.training import Example
 
 from ..errors import DomainLMError
 from ..formats.records import edges, spans_in, trimmed
-from .callbacks import CONTEXT
+from .callbacks import CONTEXT, PLACE
 from .records import gold_record, record_to_doc
 from .sentencizer import conventions_of
 
@@ -69,4 +69,5 @@ def brief_copy(nlp: Language, doc: Doc, fillers: Collection[str], draw: random.R
             return None
     copy = record_to_doc(nlp, record)
     copy.user_data[CONTEXT] = doc.user_data.get(CONTEXT, ())
+    copy.user_data[PLACE] = doc.user_data.get(PLACE, (doc.text, None))  # it is no second document
     return copy

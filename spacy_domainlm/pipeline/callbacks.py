@@ -58,8 +58,8 @@ def create_frozen_encoder(component: str = "transformer", cache_megabytes: int =
                 example.predicted = pipe(example.predicted)
         if model.attrs[CAPITALS] == {}:
             model.attrs[CAPITALS] = learn_capitals(
-                (example.reference.user_data.get(PLACE, [number])[0], [plain(token.text) for token in sentence])
-                for number, example in enumerate(train)
+                (example.reference.user_data.get(PLACE, [example.text])[0], [plain(token.text) for token in sentence])
+                for example in train
                 for sentence in sentences_of([example.predicted])[0]
             )
         if not (frozen and cache_megabytes):

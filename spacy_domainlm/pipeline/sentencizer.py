@@ -65,6 +65,8 @@ class ClinicalSentencizer(Pipe):
             flags = numpy.full(len(doc), -1)
             flags[sentence_starts(doc, self.conventions)] = 1
             doc.from_array("SENT_START", flags.astype("uint64"))  # type: ignore[arg-type]
+            for key in (SECTIONS, LISTS) if self.overwrite else ():
+                doc.spans.pop(key, None)
         mark_sections(doc, self.conventions)
         return doc
 

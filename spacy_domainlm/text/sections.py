@@ -36,14 +36,14 @@ def sections_of(text: str, bounds: Bounds, conventions: Conventions = ENGLISH) -
     kind, field_end = None, 0
     for number, ((start, end), own) in enumerate(zip(bounds, headings, strict=True)):
         if own:
-            field_end = _end_of_field(text, start, own)
+            told_first = own in BEFORE_THE_OPERATION and number < last_procedure
+            field_end = 0 if told_first else _end_of_field(text, start, end, own, conventions)
             kind = kind if field_end else own
+        elif kind in (*BEFORE_THE_OPERATION, "plan") and _is_other_label(text, start, end, conventions):
+            kind = own = OTHER
         elif kind in BEFORE_THE_OPERATION and number > last_procedure:  # the operation may follow with no heading
-            ended = (
-                text.count("\n", bounds[number - 1][1], start) > 1
-                and not _heading(text, *bounds[number - 1])
-                and not list_marker(text[start:end])
-            )
+            prose = len(text[start:end].split()) > _LONGEST_LABEL and not list_marker(text[start:end])
+            ended = prose and _starts_paragraph(text, start) and not _heading(text, *bounds[number - 1])
             own = kind_of(text[start:end], conventions.turns)
             kind = own or (None if ended else kind)
         current = own or (parts[-1].kind if start < field_end else kind)
@@ -55,11 +55,21 @@ def sections_of(text: str, bounds: Bounds, conventions: Conventions = ENGLISH) -
 
 
 def lists_of(text: str, bounds: Bounds, conventions: Conventions = ENGLISH) -> Iterator[Part]:
-    """The items under each line that ends in a colon and denies them, or makes them a condition or a possibility."""
+    """The items under each line that denies them, or makes them a condition or a possibility."""
     for number, (start, end) in enumerate(bounds[:-1]):
-        if text[end - 1] == ":" and (kind := kind_of(text[start:end], conventions.lists)):
+        if kind := _kind_of_list(text[start:end], text[slice(*bounds[number + 1])], conventions):
             if (after := _end_of_list(text, bounds, number, conventions)) > number + 1:
                 yield Part(kind, number + 1, after)
+
+
+def _kind_of_list(line: str, item: str, conventions: Conventions) -> str | None:
+    """A denial must open or close the line. Without a colon, any cue must open it, and the items need bullets."""
+    if not (line.endswith(":") or (line[-1] not in ".?!" and list_marker(item) and not list_marker(line))):
+        return None
+    words = re.sub(r"\(.{0,80}?\)|(?i:no)\. ?\d", "", line[-300:]).split()
+    kind = kind_of(" ".join(words), conventions.lists)
+    edges = words[:2] if not line.endswith(":") else [*words[:3], *words[-4:]] if kind == "denial" else words
+    return kind if kind != OTHER and kind == kind_of(" ".join(edges), conventions.lists) else None
 
 
 def _end_of_list(text: str, bounds: Bounds, opening: int, conventions: Conventions) -> int:
@@ -67,7 +77,8 @@ def _end_of_list(text: str, bounds: Bounds, opening: int, conventions: Conventio
 
     def look(number: int) -> tuple[int, str | None]:
         start, end = bounds[number]
-        return len(text[max(0, start - 20) : start].rpartition("\n")[2].expandtabs()), list_marker(text[start:end])
+        indent = len(text[max(0, start - 20) : start].rpartition("\n")[2].expandtabs())
+        return indent // 2, list_marker(text[start:end])  # " 9." and "10." are alike
 
     indent, marker = look(opening + 1)
     if marker and (indent, marker) == look(opening):
@@ -91,8 +102,10 @@ def _end_of_list(text: str, bounds: Bounds, opening: int, conventions: Conventio
 def _kind_of_heading(text: str, start: int, end: int, conventions: Conventions) -> str | None:
     kinds, sentence = conventions.sections + conventions.fields, " ".join(text[start:end][:200].split())
     label = _LABEL.match(sentence)
-    short = label and len(label[1].split()) <= _LONGEST_LABEL and not list_marker(sentence)
-    if label and short and (label[1].isupper() or _starts_line(text, start)):
+    if sentence.split()[0].lower() in conventions.openers and len(sentence.split()) > 3:
+        return None  # "After consent was obtained:"
+    short = label and len(label[1].split()) <= _LONGEST_LABEL
+    if label and short and (label[1].isupper() or (_starts_line(text, start) and not list_marker(sentence))):
         if sentence[label.end() :].strip(" .").lower() in conventions.answers and not kind_of(
             label[1], conventions.fields
         ):
@@ -107,11 +120,22 @@ def _kind_of_heading(text: str, start: int, end: int, conventions: Conventions) 
     return next((kind for phrase, kind in kinds if phrase.strip() == sentence.lower()), None) if alone else None
 
 
-def _end_of_field(text: str, start: int, kind: str) -> int:
+def _is_other_label(text: str, start: int, end: int, conventions: Conventions) -> bool:
+    """A short label that stands alone and introduces no list, or that the language knows as a heading."""
+    label, colon, value = text[start:end].partition(":")
+    alone = not value and _starts_line(text, start) and _ends_line(text, end) and len(label.split()) <= 3
+    return bool(colon) and (label.lower() in conventions.headings or (alone and not kind_of(label, conventions.lists)))
+
+
+def _end_of_field(text: str, start: int, end: int, kind: str, conventions: Conventions) -> int:
     """Where the line ends, if it is a heading with all of its value: no list, wrapped prose or paragraph follows."""
     line, newline, rest = text[start : start + _LONGEST_LINE].partition("\n")
-    value, following = line.partition(":")[2].strip(), rest.partition("\n")[0].strip()
+    value, following = line.partition(":")[2].strip(" \t\r*_"), rest.partition("\n")[0].strip()
+    if conventions.telegraphic and value and not list_marker(value):
+        return end
     if not (newline and value) or list_marker(value):
+        return 0
+    if kind.endswith("_history") and value.endswith(".") and following and ":" not in following:
         return 0
     if len(line) > _WIDEST_WRAP:
         whole = kind in BEFORE_THE_OPERATION and following and not list_marker(following)
@@ -122,6 +146,11 @@ def _end_of_field(text: str, start: int, kind: str) -> int:
 
 def _starts_line(text: str, start: int) -> bool:
     return not text[max(0, start - 20) : start].rpartition("\n")[2].strip()
+
+
+def _starts_paragraph(text: str, start: int) -> bool:
+    before = text[max(0, start - 40) : start]
+    return not before.strip() or before[len(before.rstrip()) :].count("\n") > 1
 
 
 def _ends_line(text: str, end: int) -> bool:
@@ -171,6 +200,8 @@ def _heading(text: str, start: int, end: int) -> str | None:
     label = sentence.rstrip(",").endswith(":") and (sentence.isupper() or alone)
     # In a note that is all in capitals, they mark nothing.
     stands_out = sentence.isupper() and not re.search(r"[.:]", sentence) and not _all_capitals(text, start, end)
+    # And "COPD" in a list is no heading.
+    stands_out = stands_out and (_starts_paragraph(text, start) or text[max(0, start - 4) : start].rstrip()[-1:] == ".")
     if (starts_line and _HEADING.fullmatch(sentence)) or (short and (label or (alone and stands_out))):
         return sentence.lstrip("# ").rstrip(":,")
     return None

@@ -12,7 +12,7 @@ _CHUNK = re.compile(r"\S+")
 # Sentences that an export has glued together: "closed.The", "None.,FINDINGS:".
 # And those of scripts that put no space after one.
 _GLUE = re.compile(
-    r"(?<=\w[\w)%][.?!])(?=[A-Z][a-z]|A$)|(?<=[\w)][.:],)(?=[A-Z]|\d\.$)"
+    r"(?<=[\w-][\w)%][.?!])(?=[A-Z][a-z]|A$|THE$|the$)|(?<=[\w)][.:],)(?=[A-Z]|\d\.$)"
     r"|(?:(?<=[。！？])|(?<=[。！？][”」』）]))(?=[^。！？”」』）])"
 )
 _OTHER_STOPS = "。！？।॥؟۔։።"  # these never mark an abbreviation
@@ -20,9 +20,11 @@ _ORDINAL = re.compile(r"\d{1,2}(\.\d{1,2})?")
 _LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
 _ENDING = re.compile(r"[(\[\"'“‘]*(.*?)([.?!…]+)[)\]\"'”’*_]*")
 _MARKER = re.compile(
-    r"\(?\d{1,2}(\.\d{1,2})*[.)]|\(?[a-zA-Z]\)|[A-Ha-h]\.|[IVX]{1,4}\.|\(?[ivx]{2,4}\)|[-*•·–—▪●○◦‣☐>]|#{1,6}"
+    r"\(?\d{1,2}(\.\d{1,2})*[.)]|\(?[a-zA-Z]\)|[A-Ha-h]\.|[IVX]{1,4}\.|\(?[ivx]{2,4}\)|[-*•·–—▪●○◦‣☐☑☒✓\uf0b7>]|#{1,6}"
 )
-_TIGHT_MARKER = re.compile(r"(?:\d{1,2}[.)]|[a-h]\)|[-*–—>])(?=[^\W\d_])|[•·▪●○◦‣☐](?=\S)")  # "-aspirin", "2.Close"
+_TIGHT_MARKER = re.compile(
+    r"(?:\d{1,2}[.)]|[a-h]\)|[-*–—>])(?=[^\W\d_])|[•·▪●○◦‣☐☑☒✓\uf0b7](?=\S)"
+)  # "-aspirin", "2.Close"
 _INITIALS = re.compile(r"([A-Z][a-z]{0,2}\.){2,}")
 _DOTTED = re.compile(r"([^\W\d_]{1,2}\.)+[^\W\d_]")
 _LABEL = re.compile(r"[^\W\d_][^\n\r.:,;]{0,50}:(?!\d)")
@@ -52,12 +54,16 @@ def sentence_bounds(text: str, conventions: Conventions = ENGLISH) -> list[tuple
             starts = False
         elif glued:
             starts = previous.lower().rstrip(".") not in conventions.titles | conventions.honorifics
-        elif previous[-1] in "?:" and _is_answer(word, last_of_line, conventions):
+        elif previous[-1] in "?:" and _is_answer(words[i : i + 2], last_of_line, conventions):
             starts = False
-        elif breaks[i] and length > 1 and words[i - 2][-1] in "?:" and _is_answer(previous, True, conventions):
+        elif breaks[i] and length > 1 and words[i - 2][-1] in "?:" and _is_answer([previous], True, conventions):
             starts = word[0].isupper() or i - 1 not in full
         elif length > 1 and (lettered := _after_letter(words[i - 2], previous, word, conventions)) is not None:
             starts = lettered
+        elif (
+            length > 1 and not breaks[i] and _is_shortened(previous, conventions) and _is_capitals(words[i - 2 : i + 1])
+        ):
+            starts = opener  # among capitals, a capital shows nothing
         elif not (conventions.standalone or breaks[i]) and word[0].islower() and words[first][0].isupper():
             starts = False  # whoever starts sentences with capitals has written an abbreviation
         elif _ends_sentence(previous, word, opener, conventions, length == 1, bool(breaks[i])):
@@ -69,9 +75,10 @@ def sentence_bounds(text: str, conventions: Conventions = ENGLISH) -> list[tuple
             starts = not _is_field(" ".join(words[first:i]), [words[n] for n in line], conventions)
         elif breaks[i]:
             marked = _LABEL.match(text, chunks[i][0]) is not None
+            wrapped = i - 1 in full and not (words[first].endswith(":") and length <= 4)
             prose = words[first][0].isupper() and any(later[-1] in ".?!" for later in words[i : i + _RUN_ON_WORDS // 2])
             starts = previous.lower() not in conventions.connectives and _starts_line(
-                previous, word, opener, i - 1 in full, marked, prose
+                previous, word, opener, wrapped, marked, prose
             )
         else:
             starts = opener and length > _RUN_ON_WORDS
@@ -135,14 +142,22 @@ def _full_lines(words: list[str], chunks: list[tuple[int, int]], breaks: list[in
     return full
 
 
-def _is_answer(word: str, last_of_line: bool, conventions: Conventions) -> bool:
-    return word.lower().rstrip(".,!") in conventions.answers and (last_of_line or word[-1] in ".,!")
+def _is_answer(words: list[str], last_of_line: bool, conventions: Conventions) -> bool:
+    """Whether the first of these two words, or both, are a bare answer."""
+    first, both = words[0].lower(), "-".join(words).lower().rstrip(".,;")
+    ends = last_of_line or first[-1] in ".,;!" or words[-1][0] == "("
+    return (first.rstrip(".,;!") in conventions.answers and ends) or (not last_of_line and both in conventions.answers)
 
 
 def _after_letter(before: str, previous: str, word: str, conventions: Conventions) -> bool | None:
     """Whether a sentence starts after "vitamin K.", "6 L." or "C. diff.", where the word `before` decides."""
     if re.fullmatch(r"[A-Z]\.", previous) and word[0].isupper() and not re.fullmatch(r"[A-Z]\.", word):
         return True if before.lower().rstrip(".") in conventions.lettered or before[-1].isdigit() else None
+    if (
+        re.fullmatch(r"([A-Z]\.){3}", previous)
+        and before.lower().rstrip(".") not in conventions.titles | conventions.honorifics
+    ):
+        return word[0].isupper()  # "I.C.U."
     species = re.fullmatch(r"[A-Z]\.", before) and re.fullmatch(r"[a-z]{2,6}\.", previous)
     return False if species and word[0].islower() else None
 
@@ -181,6 +196,12 @@ def _ends_sentence(
     if len(stem) == 1 and stem.isalpha():
         return opener or numbered or (len(word) > 3 and word.isupper()) or (capital and ending[1].islower())
     return capital or numbered or not _is_abbreviation(stem, conventions)
+
+
+def _is_shortened(word: str, conventions: Conventions) -> bool:
+    stem = word[:-1].lower()
+    is_letter = len(stem) == 1 and stem.isalpha()
+    return word[-1] == "." and stem not in conventions.titles and (is_letter or _is_abbreviation(stem, conventions))
 
 
 def _is_abbreviation(stem: str, conventions: Conventions) -> bool:

@@ -20,7 +20,7 @@ _INFIXES = [
     re.escape(MASK),
     *LIST_ELLIPSES,
     *LIST_ICONS,
-    rf"(?<=\w[\w)%])[.?!](?=[{ALPHA_UPPER}][{ALPHA_LOWER}]|A$)",
+    rf"(?<=[\w-][\w)%])[.?!](?=[{ALPHA_UPPER}][{ALPHA_LOWER}]|A$|THE$|the$)",
     rf"(?<=^\d)\.(?=[{ALPHA}]{{2}})|(?<=^\d\d)\.(?=[{ALPHA}]{{2}})",
     r"[.:](?=,)",
     r"(?<!\d),|,(?!\d)",
@@ -35,7 +35,7 @@ _FINE = [
     r"(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)|(?<=[a-z]{2})(?=[A-Z][a-z])",
     r"(?=[\uac00-\ud7a3])",  # a Korean word takes in its particles
 ]
-_BULLET = rf"[-•▪●○◦‣☐](?=[{ALPHA}])"
+_BULLET = rf"[-•▪●○◦‣☐☑☒✓\uf0b7](?=[{ALPHA}])"
 _ABBREVIATIONS = "b.i.d. t.i.d. q.i.d. q.d. q.h.s. p.o. p.r.n. n.p.o. i.v. i.m. s.c. Drs. Fig. approx.".split()
 _MARKS = r"\u0300-\u036f\xad\u200b\u2060\ufeff"
 _MARKED = re.compile(rf"[^\s{_MARKS}][{_MARKS}]+")

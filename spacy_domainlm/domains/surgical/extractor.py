@@ -43,9 +43,10 @@ class StepExtractor(Pipe):
         if not doc.has_annotation("ENT_IOB"):
             raise DomainLMError(f"'{self.name}' needs entities: put 'ner' before it in the pipeline.")
         tools = {entity.start: entity for entity in doc.ents if entity.label_ == self.instrument_label}
+        found = [(sentence, self._actions(sentence)) for sentence in sentences_of([doc])[0]]
         mark_sections(doc)
         sections, lists = kinds_by_token(doc, SECTIONS), kinds_by_token(doc, LISTS)
-        sentences = _without_history([(own, self._actions(own)) for own in sentences_of([doc])[0]], sections)
+        sentences = _without_history(found, sections)
         steps = []
         for number, (sentence, actions) in enumerate(sentences):
             own = [tools[i] for i in range(sentence.start, sentence.end) if i in tools]
@@ -57,7 +58,7 @@ class StepExtractor(Pipe):
                     referent_of(frame, context, self.instrument_label),
                     parts.instrument_of(frame, actions, own),
                     parts.location_of(frame),
-                    status_of(frame, actions, sentence, lists[sentence.start]),
+                    status_of(frame, actions, sentence, lists[frame.predicate.start]),
                 )
                 for frame in actions
             ]
@@ -90,11 +91,19 @@ def _without_history(sentences: Sentences, sections: Sequence[str]) -> Sentences
     """A run of sentences with actions is the operation, even if no heading has ended the history."""
     kept, begun = [], False
     for number, (sentence, actions) in enumerate(sentences):
-        before = sections[sentence.start] in BEFORE_THE_OPERATION
-        run = [own for later, own in sentences[number : number + _RUN] if own and sections[later.start] != "procedure"]
+        before = sections[_first_word(sentence)] in BEFORE_THE_OPERATION
+        run = [
+            own
+            for later, own in sentences[number : number + _RUN]
+            if own and sections[_first_word(later)] != "procedure"
+        ]
         begun = before and (begun or len(run) == _RUN)
         kept.append((sentence, [] if before and not begun else actions))
     return kept
+
+
+def _first_word(sentence: Span) -> int:
+    return next((token.i for token in sentence if not token.is_space), sentence.start)
 
 
 def _signature(step: Step, offsets: Any) -> tuple[Any, ...]:

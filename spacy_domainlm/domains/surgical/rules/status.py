@@ -24,7 +24,7 @@ _NO_ATTEMPT = re.compile(
 )
 _ATTEMPT = re.compile(r"\b(attempt\w*|tried|efforts?|plan(ned)?|intended)( \w+ \w+)? (to|at)$")
 _FAILURE = re.compile(r"\b(unsuccessful\w*|unable|failed|abandoned|aborted|without success|not succe\w+|to no avail)\b")
-_ANSWERED_NO = re.compile(r"([:?]|(^| )[-–]) ?(no|n|none|nil|n/a|not \w+)\.?$")
+_ANSWERED_NO = re.compile(r"^[^,;:?]*([:?]|(^| )[-–]) ?(no|n|none|nil|n/a|not \w+)(\.?$| ?[,;(])")
 _NOTHING = ("no", "neither", "nothing", "none")
 
 _POSSIBILITY = re.compile(r"\b(may|can|could|might|would)\b")
@@ -63,7 +63,7 @@ def is_history_or_consent(sentence: Span) -> bool:
 
 def status_of(frame: Frame, frames: Sequence[Frame], sentence: Span, list_kind: str = "") -> str:
     """`list_kind` is that of the list in which the sentence is an item."""
-    answer = _ANSWERED_NO.search(words(sentence.doc[max(frame.predicate.end, sentence.end - 6) : sentence.end]))
+    answer = _ANSWERED_NO.search(words(sentence.doc[frame.predicate.end : sentence.end][:16]))
     if answer or list_kind == "denial" or _is_negated(frame, frames, sentence):
         return "negated"
     return "conditional" if list_kind or _is_conditional(frame, frames, sentence) else "performed"
