@@ -48,3 +48,40 @@ def test_scores_equal_plain_transformers(built):
 def test_a_textbook_step_in_the_present_passive(built):
     doc = built("The colon is reflected medially over the kidney along the white line of Toldt.")
     assert [(step.action.text, step.target.text) for step in doc._.steps] == [("reflected", "The colon")]
+
+
+@pytest.mark.parametrize(
+    ("text", "steps"),
+    [
+        ("THE FASCIA WAS CLOSED WITH 0 VICRYL.", [("THE FASCIA", "0 VICRYL", "performed")]),
+        ("Cystic duct clipped x3, divided.", [("Cystic duct", "None", "performed")] * 2),
+        ("The skin was closed.", [("The skin", "None", "performed")]),
+        (
+            "The fascia was closed with PDS and the skin with staples.",
+            [("The fascia", "PDS", "performed"), ("the skin", "staples", "performed")],
+        ),
+        ("If it is unclear:\n- Perform a cholangiogram", [("a cholangiogram", "None", "conditional")]),
+        ("2.No drain was placed.", [("No drain", "None", "negated")]),
+        ("Foley catheter was inserted: no", [("Foley catheter", "None", "negated")]),
+        ("The procedure was explained to the patient and consent was obtained.", []),
+        ("The port sites were injected with 0.5% Marcaine.", [("The port sites", "None", "performed")]),
+        ("It was taken off the liver with electrocautery.", [("It", "electrocautery", "performed")]),
+    ],
+)
+def test_notes_as_they_are_written(built, text, steps):
+    assert [(str(step.target), str(step.instrument), step.status) for step in built(text)._.steps] == steps
+
+
+@pytest.mark.parametrize(
+    ("text", "answers"),
+    [
+        ("There was no bleeding or bile leak.", ["absent", "absent"]),
+        ("We tested for leaks; none was found.", ["absent"]),
+        ("Risks discussed included bleeding and infection.", ["hypothetical", "hypothetical"]),
+        ("Return if fever develops.", ["hypothetical"]),
+        ("PAST MEDICAL HISTORY:\nAsthma.\nGout.", ["past", "past"]),
+        ("Bleeding was controlled, with no further injury.", ["affirmed", "absent"]),
+    ],
+)
+def test_whose_and_when(built, text, answers):
+    assert [str(entity._.assertion) for entity in built(text).ents] == answers

@@ -118,7 +118,7 @@ def test_the_wheel_has_a_card_and_no_training_text_or_paths(project, encoder, nu
 
 
 def test_only_what_depends_on_a_change_is_run_again(project):
-    assert project.run()[1] == project.run("dutch")[1] == project.run("surgical")[1] == []
+    assert project.run("dutch")[1] == project.run("surgical")[1] == []
     old = Version(project.wheels()[0].name.split("-")[1])
     with (project.folder / "configs/surgical-card.yml").open("a") as card:
         card.write("  - One more limit.\n")

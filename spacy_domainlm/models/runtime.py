@@ -11,7 +11,7 @@ import torch
 
 from .._compat import has_avx512_bf16
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
 
 
 def best_device() -> torch.device:
@@ -38,11 +38,14 @@ def share_cores() -> None:
         torch.set_num_threads(1)
 
 
-def reuse_memory() -> None:
-    """For whole jobs: have glibc keep freed tensors, instead of paying page faults for them again in every batch."""
+def reuse_memory(large_too: bool = True) -> None:
+    """For whole jobs: have glibc keep freed tensors, instead of paying page faults for them again in every batch.
+
+    Without `large_too`, blocks of over 32 MB go back at once. Saving a pipeline makes several of the model's size.
+    """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(*((_M_MMAP_MAX, 0) if large_too else (_M_MMAP_THRESHOLD, 2**25)))
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 

@@ -64,7 +64,7 @@ def create_frozen_encoder(component: str = "transformer", cache_megabytes: int =
             )
         if not (frozen and cache_megabytes):
             return
-        reuse_memory()
+        reuse_memory(large_too=False)
         model.cache = FeatureCache(cache_megabytes * 2**20)
         docs = sorted((example.predicted for example in train + dev), key=len)
         del train, dev

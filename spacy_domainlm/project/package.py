@@ -17,6 +17,7 @@ from ..errors import DomainLMError
 from ..evaluation.pipeline import encoder_report
 from ..evaluation.score_lines import score_lines
 from ..files import read_json
+from ..models.runtime import release_memory
 from ..pipeline.loading import load_pipeline
 from .optimize import library_requirements, package_name
 from .wheels import build_library_wheel, build_pipeline_wheel, publish
@@ -55,6 +56,7 @@ def package_pipeline(
     given_facts = _read_card(card) if card else None
     scores = read_json(metrics) if metrics else None
     nlp = load_pipeline(pipeline)
+    release_memory()
     facts, name = dict(nlp.meta) if given_facts is None else given_facts, name or package_name(nlp)
     encoder = nlp.config["paths"].get("encoder")
     report = read_json(pretraining) if pretraining else encoder_report(nlp)
@@ -85,6 +87,8 @@ def package_pipeline(
     with tempfile.TemporaryDirectory(prefix=".build-", dir=packages_dir.parent) as scratch:
         data, layout = Path(scratch, "data").resolve(), Path(scratch, "layout").resolve()
         _save_without_training_data(nlp, data)
+        del nlp
+        release_memory()
         (data / "README.md").write_text(readme, encoding="utf-8")
         layout.mkdir()
         lay_out_package(data, layout, create_sdist=False)
