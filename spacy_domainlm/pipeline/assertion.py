@@ -75,11 +75,6 @@ class AssertionClassifier(Head):
     def network_sizes(self) -> dict[str, int]:
         return {"n_outputs": _COLUMNS[-1].stop}
 
-    def _shares(self, rows: slice) -> NDArray:
-        """An entity's first words count most: a cue inside it is not about it. Evidence counts all words alike."""
-        shares = (1.0 if self.spans_keys else 0.4) ** numpy.arange(rows.stop - rows.start)
-        return shares / shares.sum()
-
     def row_names(self) -> dict[str, Sequence[str]]:
         return {}
 
@@ -92,7 +87,7 @@ class AssertionClassifier(Head):
             (scores,) = self.run(batch, _contexts(batch))
             answers = [answer for own in ANSWERS.values() for answer in own]
             shifts = [bio.IMPOSSIBLE if a in MARKED and a not in self.labels else self.bias.get(a, 0) for a in answers]
-            means = numpy.stack([self._shares(rows) @ scores[rows] for *_, rows in places]) + shifts
+            means = numpy.stack([_shares(rows) @ scores[rows] for *_, rows in places]) + shifts
             best = zip(*(means[:, columns].argmax(1) + columns.start for columns in _COLUMNS), strict=True)
             for (doc_index, number, _), columns in zip(places, best, strict=True):
                 found[doc_index].append((judged[doc_index][number], Assertion(*(answers[c] for c in columns))))
@@ -119,17 +114,23 @@ class AssertionClassifier(Head):
         def get_loss(scores: NDArray) -> tuple[float, list[NDArray]]:
             loss, gradient = 0.0, numpy.zeros_like(scores)
             if places:
-                means = numpy.stack([self._shares(rows) @ scores[rows] for *_, rows in places])
+                means = numpy.stack([_shares(rows) @ scores[rows] for *_, rows in places])
                 for (aspect, answers), columns in zip(ANSWERS.items(), _COLUMNS, strict=True):
                     right = numpy.array([answers.index(truth[aspect]) for truth in truths])
                     own, means[:, columns] = bio.cross_entropy(means[:, columns], right)
                     means[right > 0, columns] *= _MARKED_WEIGHT
                     loss += own
                 for (*_, rows), row in zip(places, means, strict=True):
-                    gradient[rows] += self._shares(rows)[:, None] * row
+                    gradient[rows] += _shares(rows)[:, None] * row
             return loss, [gradient]
 
         return batch.inputs(contexts), get_loss
+
+
+def _shares(rows: slice) -> NDArray:
+    """A span's first words count most: a cue inside a long entity is not about the entity."""
+    shares = 0.4 ** numpy.arange(rows.stop - rows.start)
+    return shares / shares.sum()
 
 
 def context_names(section: str, list_kind: str) -> list[str]:
