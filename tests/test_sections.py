@@ -72,9 +72,9 @@ def test_lists(english, case):
 
 def test_headings_are_data():
     check(splitter(headings={"history": ["Story so far"]}), "sections", "history{Story so far:\nPain.}")
-    check(splitter("nl"), "sections", "plan{Doelen:\n- traplopen}\n\ncourse{Beloop:\nGoed.}")
-    check(splitter("nl"), "sections", "plan{Doel: traplopen.} Pt ligt op bed.")
-    check(splitter("nl"), "sections", "plan{Doelen:\n- traplopen}\nother{Mobiliteit: ligt op bed}")
+    check(splitter("nl"), "sections", "goals{Doelen:\n- traplopen}\n\ncourse{Beloop:\nGoed.}")
+    check(splitter("nl"), "sections", "goals{Doel: traplopen.} Pt ligt op bed.")
+    check(splitter("nl"), "sections", "goals{Doelen:\n- traplopen}\nother{Mobiliteit: ligt op bed}")
     check(splitter("es"), "sections", "Plan: alta")
 
 

@@ -86,6 +86,9 @@ def copy_weights(model: Model, source: Model, rows: Mapping[str, tuple[Sequence[
     """Start a head from another. `rows` names the rows, here and there, of each layer that has one for each label."""
     ours, theirs = (network_of(head.shims[0]).state_dict() for head in (model, source))
     for name, weights in ours.items():
+        if name.startswith(("words.", "widen.")) and name not in theirs:  # a WordTagger can start from a Tagger
+            weights.mul_(name == "widen.weight")
+            continue
         if name == "ngrams.weight" and name in theirs:  # its labels are columns
             weights, theirs[name] = weights.T, theirs[name].T
         names = rows.get(name.rpartition(".")[0])

@@ -39,7 +39,7 @@ def sections_of(text: str, bounds: Bounds, conventions: Conventions = ENGLISH) -
             told_first = own in BEFORE_THE_OPERATION and number < last_procedure
             field_end = 0 if told_first else _end_of_field(text, start, end, own, conventions)
             kind = kind if field_end else own
-        elif kind in (*BEFORE_THE_OPERATION, "plan") and _is_other_label(text, start, end, conventions):
+        elif kind in (*BEFORE_THE_OPERATION, "plan", "goals") and _is_other_label(text, start, end, conventions):
             kind = own = OTHER
         elif kind in BEFORE_THE_OPERATION and number > last_procedure:  # the operation may follow with no heading
             prose = len(text[start:end].split()) > _LONGEST_LABEL and not list_marker(text[start:end])

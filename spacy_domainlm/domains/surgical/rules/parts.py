@@ -40,7 +40,8 @@ def target_of(frame: Frame) -> Span | None:
 
 
 def is_an_action(frame: Frame, frames: Sequence[Frame]) -> bool:
-    bare = frame.predicate.text.lower() in PREPOSITIONS
+    """Not a bare preposition, nor "we proceeded with", nor a verb that only leads into another."""
+    bare = frame.predicate.text.lower() in PREPOSITIONS or frame.roleset.startswith("proceed.")
     return not (bare or only_introduces(frame, frames))
 
 
