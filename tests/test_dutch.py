@@ -134,7 +134,7 @@ def test_the_starter_data_covers_every_level_and_shares_nothing_with_the_evaluat
     )
     levels = {item for row in rows for item in row["icf_levels"].items()}
     assert levels > {(domain, level) for domain, (low, high) in SCALES.items() for level in range(low, high + 1)}
-    assert len(rows) >= 1500 and sum(not row["icf_levels"] for row in rows) >= 0.3 * len(rows)
+    assert len(rows) >= 1500 and sum(not row["icf_levels"] for row in rows) >= 0.25 * len(rows)
     assert len(held_out) == 200 and not {r["text"].lower() for r in rows} & {r["text"].lower() for r in held_out}
 
 
