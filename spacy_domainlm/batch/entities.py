@@ -30,11 +30,11 @@ def write_entities(
 def _view(reading: Reading) -> list[list[object]]:
     rows: list[list[object]] = []
     for stretch, doc in reading.passages:
-        sections = kinds_by_token(doc, SECTIONS)
+        sections, has_sentences = kinds_by_token(doc, SECTIONS), doc.has_annotation("SENT_START")
         for entity in doc.ents:
             assertion = assertion_of(entity)
             words, answers = (str(assertion), vars(assertion).values()) if assertion else (None, [None] * len(ANSWERS))
-            sentence = " ".join(entity.sent.text.split()) if doc.has_annotation("SENT_START") else None
+            sentence = " ".join(entity.sent.text.split()) if has_sentences else None
             edges = stretch.start + entity.start_char, stretch.start + entity.end_char
             rows.append([sections[entity.start] or None, entity.text, entity.label_, words, sentence, *answers, *edges])
     return rows

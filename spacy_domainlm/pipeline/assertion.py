@@ -95,7 +95,6 @@ class AssertionClassifier(Head):
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[list[tuple[Span, Assertion]]]) -> None:
         for doc, items in zip(docs, scores, strict=True):
-            doc.spans[KEY] = []
             set_assertions(doc, items)
             for key in self.spans_keys if self.count_all else ():
                 if key in doc.spans:

@@ -37,9 +37,8 @@ class Assertion:
 
 
 def set_assertions(doc: Doc, items: Iterable[tuple[Span, Assertion]]) -> None:
-    """Add to the doc's assertions, in place of any for the same words."""
-    labels = {(span.start, span.end): span.label_ for span in doc.spans.get(KEY, ())}
-    labels |= {(span.start, span.end): " ".join(vars(assertion).values()) for span, assertion in items}
+    """Replace the doc's assertions."""
+    labels = {(span.start, span.end): " ".join(vars(assertion).values()) for span, assertion in items}
     doc.spans[KEY] = [Span(doc, *extent, label) for extent, label in sorted(labels.items())]
 
 

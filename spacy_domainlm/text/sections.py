@@ -77,7 +77,7 @@ def _end_of_list(text: str, bounds: Bounds, opening: int, conventions: Conventio
 
     def look(number: int) -> tuple[int, str | None]:
         start, end = bounds[number]
-        indent = len(text[max(0, start - 20) : start].rpartition("\n")[2].expandtabs())
+        indent = len(_before_on_line(text, start).expandtabs())
         return indent // 2, list_marker(text[start:end])  # " 9." and "10." are alike
 
     indent, marker = look(opening + 1)
@@ -144,8 +144,12 @@ def _end_of_field(text: str, start: int, end: int, kind: str, conventions: Conve
     return start + len(line) if whole else 0
 
 
+def _before_on_line(text: str, start: int) -> str:
+    return text[max(0, start - 20) : start].rpartition("\n")[2]
+
+
 def _starts_line(text: str, start: int) -> bool:
-    return not text[max(0, start - 20) : start].rpartition("\n")[2].strip()
+    return not _before_on_line(text, start).strip()
 
 
 def _starts_paragraph(text: str, start: int) -> bool:

@@ -89,15 +89,12 @@ class StepExtractor(Pipe):
 
 def _without_history(sentences: Sentences, sections: Sequence[str]) -> Sentences:
     """A run of sentences with actions is the operation, even if no heading has ended the history."""
+    kinds = [sections[_first_word(sentence)] for sentence, _ in sentences]
+    counts = [bool(actions) and kind != "procedure" for (_, actions), kind in zip(sentences, kinds, strict=True)]
     kept, begun = [], False
     for number, (sentence, actions) in enumerate(sentences):
-        before = sections[_first_word(sentence)] in BEFORE_THE_OPERATION
-        run = [
-            own
-            for later, own in sentences[number : number + _RUN]
-            if own and sections[_first_word(later)] != "procedure"
-        ]
-        begun = before and (begun or len(run) == _RUN)
+        before = kinds[number] in BEFORE_THE_OPERATION
+        begun = before and (begun or sum(counts[number : number + _RUN]) == _RUN)
         kept.append((sentence, [] if before and not begun else actions))
     return kept
 
