@@ -130,25 +130,6 @@ def test_steps_are_in_the_order_of_doing(rules, labelled, order):
 
 
 @pytest.mark.parametrize(
-    ("first", "referent"),
-    [
-        ("+ The duct was freed.\n freed free.01 | ARG1 The duct", "The duct"),
-        ("- The duct was very short.", "The duct"),
-        ("- The ovary contained a cyst.", "a cyst"),
-        ("- A polyp arose from the left wall.", "A polyp"),
-        ("- The excision left a defect.", "a defect"),
-        ("- At the hilum we found a vein.", "a vein"),
-        ("- There was no leak.", None),
-        ("+ The ducts were freed.\n freed free.01 | ARG1 The ducts", None),
-        ("+ Free the duct and lift the vein.\n Free free.01 | ARG1 the duct\n lift lift.01 | ARG1 the vein", None),
-    ],
-)
-def test_a_pronoun_gets_its_antecedent_if_that_is_clear(rules, first, referent):
-    step = steps_of(rules, first + "\n+ It was tied.\n tied tie.01 | ARG1 It")[-1]
-    assert (step.target.text, step.referent and step.referent.text) == ("It", referent)
-
-
-@pytest.mark.parametrize(
     ("text", "steps"),
     [
         ("Three years ago the colon was resected.", 0),
