@@ -7,13 +7,19 @@ from ..errors import DomainLMError
 
 
 def check_outputs(outputs: Sequence[tuple[Path, Collection[str]]], inputs: Sequence[Path]) -> None:
-    """Each output comes with the endings that it may have."""
+    """Each output comes with the endings that it may have. `inputs` has the files, and any folders that hold them."""
     taken: set[Path] = set()
+    roots = [path for path in inputs if path.is_dir()]
+    folders = {*roots, *(path.parent for path in inputs if any(map(path.is_relative_to, roots)))}  # some are links
     for path, suffixes in outputs:
         if path.suffix.lower() not in suffixes or path.is_dir():
             raise DomainLMError(f"The output {path} must end in {' or '.join(suffixes)}.")
         if path.resolve() in taken or (path.exists() and any(map(path.samefile, inputs))):
             raise DomainLMError(f"The output {path} is one of the inputs, or another output: name another file.")
+        if any(path.resolve().is_relative_to(folder.resolve()) for folder in folders):
+            raise DomainLMError(
+                f"The output {path} lies inside an input folder, where the next run would read it: put it elsewhere."
+            )
         taken.add(path.resolve())
 
 

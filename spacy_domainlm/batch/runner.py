@@ -91,7 +91,7 @@ def run(job: Job, pipeline: str | Path | Language, inputs: Sequence[Path], setti
     files, output = find_files(inputs), job.outputs[0][0]
     rejects = output.with_name(f"{output.name}.rejects.jsonl")
     outputs = [*job.outputs, (rejects, [".jsonl"])]
-    check_outputs(outputs, files)
+    check_outputs(outputs, [*files, *map(Path, inputs)])
     _tell_of_other_files(inputs, files)
 
     def records() -> Iterator[InputRecord]:
