@@ -1,5 +1,6 @@
 """Write results whole or not at all, so that a failure leaves the earlier ones as they were."""
 
+import errno
 import hashlib
 import json
 import os
@@ -12,17 +13,24 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from .errors import DomainLMError
+from .permissions import private_folder, restrict
+
+_REFUSED = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")
 
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """A path beside `target` to write a file or a folder to. It takes the place of `target` if the block succeeds."""
+    """A path to write a file or a folder to. It takes the place of `target` if the block succeeds.
+
+    Until then it lies in a private folder beside `target`. If a kill leaves that there, the next run removes it.
+    """
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    new, old = (target.with_name(f".{target.name}.{suffix}") for suffix in ("new", "old"))
-    _remove(new)
+    hidden, old = (target.with_name(f".{target.name}.{suffix}") for suffix in ("new", "old"))
+    _remove(hidden)
     try:
-        yield new
+        yield (new := private_folder(hidden) / target.name)
+        restrict(new, target)
         if new.is_file():  # or a power cut could leave the name without the contents
             with new.open("r+b") as file:
                 os.fsync(file.fileno())
@@ -32,7 +40,16 @@ def replacing(target: Path) -> Iterator[Path]:
         new.replace(target)
         _remove(old)
     finally:
-        _remove(new)
+        _remove(hidden)
+
+
+def cannot_write(path: Path, cause: object, then: str = "run the command again") -> DomainLMError:
+    """`cause` is an error of the system or of SQLite. Only its kind is shown, since any message may quote a note."""
+    name = getattr(cause, "sqlite_errorname", "")
+    if getattr(cause, "errno", None) in (errno.EACCES, errno.EPERM, errno.EROFS) or name.startswith(_REFUSED):
+        return DomainLMError(f"Cannot write {path}: its folder may not be written to. Name another, or ask for access.")
+    shown = cause if name or isinstance(cause, str) else getattr(cause, "strerror", None) or type(cause).__name__
+    return DomainLMError(f"Cannot write {path} ({shown}). Once there is room, {then}.")
 
 
 @contextmanager
@@ -44,6 +61,8 @@ def only_writer(folder: Path) -> Iterator[None]:
         held = FileLock(path).acquire(timeout=0)
     except Timeout:
         raise DomainLMError(f"Another run is writing {folder}: wait for it, or name another folder.") from None
+    except OSError as error:
+        raise cannot_write(folder, error) from None
     with held:
         try:
             yield

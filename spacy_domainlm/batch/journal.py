@@ -1,4 +1,4 @@
-"""The results of an unfinished run: a hidden SQLite file beside its output, which is also the output's lock."""
+"""The results of an unfinished run: a hidden and private SQLite file beside its output, and also the output's lock."""
 
 import json
 import sqlite3
@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from .. import files
 from ..errors import DomainLMError
 
 FORMAT_VERSION = 1
@@ -64,7 +65,14 @@ def journal_path(output: Path) -> Path:
 def open_journal(output: Path) -> Iterator[Journal]:
     """The file is removed at the end if the journal is `finished`, or has no results."""
     path, journal = journal_path(output), None
-    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():  # to close a file would drop this process's locks on it
+            path.touch(0o600)
+        elif path.stat().st_mode & 0o077:
+            path.chmod(0o600)
+    except OSError as error:
+        raise cannot_write(output, error) from None
     try:
         with closing(sqlite3.connect(path, timeout=0)) as database:
             journal = Journal(database)
@@ -81,4 +89,4 @@ def open_journal(output: Path) -> Iterator[Journal]:
 
 
 def cannot_write(path: Path, cause: object) -> DomainLMError:
-    return DomainLMError(f"Cannot write {path} ({cause}). Once there is room, the same command goes on from here.")
+    return files.cannot_write(path, cause, "the same command goes on from here")

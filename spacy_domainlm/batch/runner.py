@@ -1,4 +1,4 @@
-"""The one runner of `annotate`, `entities`, `steps` and `icf`: it streams, resumes, and loses no record."""
+"""The one runner of the commands that read notes: it streams, resumes, and loses no record."""
 
 import base64
 import json
@@ -23,6 +23,7 @@ from ..formats.documents import Document, find_files, read_records, visible_file
 from ..formats.jsonl import write_jsonl
 from ..formats.tables import TABLE_OUTPUTS, Rereadable
 from ..models.runtime import release_memory
+from ..permissions import made_from
 from ..pipeline.loading import load_pipeline, use_gpu
 from .identity import pipeline_digest
 from .journal import FORMAT_VERSION, Entry, Journal, cannot_write, open_journal
@@ -64,6 +65,7 @@ class Job:
     work: Work
     outputs: Sequence[tuple[Path, Collection[str]]]  # the main one first, each with the endings that it may have
     other_cols: Sequence[str] = ()
+    shows_ids = True  # or else a reject has its place alone
 
     def check(self, number: int, record: Document) -> None:
         """See each record before the run starts."""
@@ -77,6 +79,10 @@ class Job:
     def keep(self, record: Document) -> dict[str, Any]:
         """What `write` needs of a record, apart from its number, id, file and pages."""
         return {}
+
+    def entry(self, record: Document, outcome: Outcome) -> Entry:
+        """What the journal holds of a record, apart from its number."""
+        return {"id": record.id, "file": str(record.file), "pages": record.pages, **self.keep(record), **outcome}
 
     def write(self, path: Path, entries: Iterable[Entry]) -> None:
         """Write one of the outputs. The entries can be read more than once."""
@@ -97,7 +103,7 @@ def run(job: Job, pipeline: str | Path | Language, inputs: Sequence[Path], setti
     def records() -> Iterator[InputRecord]:
         return read_records(files, settings.text_col, settings.encoding, settings.separator, job.other_cols)
 
-    with ExitStack() as stack:
+    with ExitStack() as stack, made_from(files):
         journal, *_ = [stack.enter_context(open_journal(path)) for path, _ in job.outputs]
         own = json.loads(journal.facts.get("writing", "[]"))  # what a run that was killed at its very end wrote
         if not settings.overwrite:
@@ -229,10 +235,9 @@ def _texts(chunk: Iterable[InputRecord]) -> list[Text]:
 def _entry(job: Job, number: int, record: InputRecord, outcomes: Iterator[Outcome]) -> Entry:
     if isinstance(record, Document):
         if "error" not in (outcome := next(outcomes)):
-            known = {"number": number, "id": record.id, "file": str(record.file), "pages": record.pages}
-            return {**known, **job.keep(record), **outcome}
+            return {"number": number, **job.entry(record, outcome)}
         record = Reject(record.place, outcome["error"], record.id)
-    return {"reject": {"record": number, **record._asdict()}}
+    return {"reject": {"record": number, **record.shown(job.shows_ids)}}
 
 
 def _write(job: Job, journal: Journal, rejects: Path) -> dict[str, Any]:
@@ -253,7 +258,7 @@ def _write(job: Job, journal: Journal, rejects: Path) -> dict[str, Any]:
     except DomainLMError:
         raise
     except Exception as error:  # lxml has its own for a full disk, and any message may quote a note
-        raise cannot_write(path, getattr(error, "strerror", None) or type(error).__name__) from None
+        raise cannot_write(path, error) from None
     if rejected:
         log.warning("%d records could not be processed. %s has their places and the reasons.", rejected, rejects)
     return {**summary, **({"rejects": rejected, "rejects_file": str(rejects)} if rejected else {})}

@@ -3,7 +3,10 @@
 import atexit
 import gc
 import logging
+import os
+import signal
 import sys
+import traceback
 
 from ..errors import DomainLMError
 from . import batch, corpora, evaluation, labels, language_model, pipeline, project  # noqa: F401
@@ -17,7 +20,20 @@ def main() -> None:
     logger = logging.getLogger("spacy_domainlm")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
+    previous = signal.signal(signal.SIGTERM, _stop)
     try:
         app(prog_name="domainlm")
     except (DomainLMError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except Exception as error:
+        if os.environ.get("DOMAINLM_DEBUG"):
+            raise
+        traceback.print_tb(error.__traceback__)
+        sys.exit(f"Error: {type(error).__name__}. Its message may quote a note: set DOMAINLM_DEBUG=1 to see it.")
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _stop(number: int, _: object) -> None:
+    """Leave as after Ctrl-C, so that half-written notes are removed."""
+    sys.exit(128 + number)

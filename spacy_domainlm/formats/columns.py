@@ -27,6 +27,9 @@ class Reject(NamedTuple):
     def of(cls, place: str, error: Exception) -> "Reject":
         return cls(place, str(error).removeprefix(f"{place}: ").replace(f"{place} ", "the file ", 1))
 
+    def shown(self, with_id: bool) -> dict[str, object]:
+        return self._asdict() if with_id else {"place": self.place, "reason": self.reason}
+
 
 def strictly(records: Iterable[Readable | Reject], advice: str = "") -> Iterator[Readable]:
     for record in records:
