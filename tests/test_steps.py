@@ -1,7 +1,9 @@
 """The step rules, on gold frames and entities."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import spacy
@@ -11,6 +13,8 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from tiny import ROOT
 
+from spacy_domainlm.domains.surgical.rules import clauses
+from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.formats.labels import parse_labels
 from spacy_domainlm.formats.records import shifted
 from spacy_domainlm.pipeline import Frame, set_frames
@@ -209,11 +213,12 @@ def test_a_verb_has_one_lemma_in_both_spellings(verb, lemma):
     assert VerbLexicon(["sit.01", "cauterize.90"], {}).lemma(verb) == lemma
 
 
-WORDS = "it they this the duct before after until once had been not or , ; . prior to we there was cut tied".split()
+WORDS = ["prior to", *"it they this the duct before after until once had been not or , ; . we was cut tied".split()]
 
 
-@given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=30), st.randoms(use_true_random=False))
-def test_any_frames_give_each_step_one_place(rules, words, random):
+@given(st.lists(st.sampled_from(WORDS), max_size=30), st.sampled_from([3, 150]), st.randoms(use_true_random=False))
+def test_any_frames_give_each_step_one_place(rules, words, longest, random):
+    words.insert(random.randint(0, len(words)), "cut")
     doc = Doc(rules.vocab, words, ents=["O"] * len(words))
 
     def argument():
@@ -222,9 +227,44 @@ def test_any_frames_give_each_step_one_place(rules, words, random):
 
     verbs = [token.i for token in doc if token.text in ("cut", "tied")]
     set_frames(doc, [Frame(doc[i : i + 1], "cut.01", (argument(), argument())) for i in verbs])
-    steps = rules(doc)._.steps
-    assert [step.order for step in steps] == list(range(1, len(steps) + 1))
-    assert len({step.action.start for step in steps} & set(verbs)) == len(steps)
+    with patch.multiple(clauses, _LONGEST_SENTENCE=longest, _SHORTEST_RUN=2):
+        steps = rules(doc)._.steps
+        assert [token.i for run in clauses.sentences_and_runs(doc) for token in run] == list(range(len(doc)))
+    assert [step.order for step in steps] == list(range(1, len(verbs) + 1))
+    assert sorted(step.action.start for step in steps) == verbs
+
+
+def test_dictation_without_full_stops_is_read_a_few_clauses_at_a_time(rules):
+    """Or the consent at its start would cost every step, and each verb would be weighed against all the others."""
+    opening, clause = "the risks were explained" + " and so on" * 50, " the vein was cut after it was tied"
+    doc = Doc(rules.vocab, words := (opening + clause * 40).split(), ents=["O"] * len(words))
+    frames = []
+    for i in range(len(opening.split()), len(doc), 8):
+        cut = (Span(doc, i, i + 2, "ARG1"), Span(doc, i + 4, i + 8, "ARGM-TMP"))
+        frames += [Frame(doc[i + 3 : i + 4], "cut.01", cut), Frame(doc[i + 7 : i + 8], "tie.01")]
+    set_frames(doc, frames)
+    assert [step.action.text for step in rules(doc)._.steps] == ["tied", "cut"] * 40
+    assert len(list(doc.sents)) == 1 and max(map(len, list(clauses.sentences_and_runs(doc))[1:])) < 50
+
+
+def through_json(doc):
+    return Doc(spacy.blank("en").vocab).from_json(json.loads(json.dumps(doc.to_json())))
+
+
+def test_steps_and_frames_come_back_from_json(rules):
+    doc = steps_of(
+        rules,
+        "+ The duct was freed.\n freed free.01 | ARG1 The duct\n"
+        "+ It was not cut before it was tied with [silk](INSTRUMENT).\n cut cut.01 | ARG1 It | NEG not\n"
+        " tied tie.01 | ARG1 it | MNR with silk",
+    )[0].action.doc
+    back = through_json(doc)
+    assert repr(list(back.sents)[1]._.steps) == repr(list(doc.sents)[1]._.steps)
+    assert repr(back._.steps) == repr(doc._.steps) and len(back._.steps) == 3
+    assert repr(back._.frames) == repr(doc._.frames)
+    set_frames(doc, [Frame(doc[3:4], "Action", (Span(doc, 0, 2, "Site"),))])
+    with pytest.raises(DomainLMError, match="DocBin"):
+        _ = through_json(doc)._.frames
 
 
 def test_the_rules_agree_with_the_starter_labels(rules):

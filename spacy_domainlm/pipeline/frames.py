@@ -7,6 +7,7 @@ from typing import Any
 from spacy.tokens import Doc, Span
 
 from ..errors import DomainLMError
+from ..text.verbs import is_sense
 from .extensions import offer
 from .span_links import link, linked
 
@@ -65,7 +66,7 @@ def get_frames(within: Doc | Span) -> list[Frame]:
     aligned = len(scores) == len(doc.spans[KEY])  # not so after Doc.from_docs
     return [
         Frame(predicate, predicate.label_, tuple(arguments), scores[index] if aligned else None)
-        for index, predicate, arguments in linked(within, KEY)
+        for index, predicate, arguments in linked(within, KEY, is_sense)
     ]
 
 

@@ -2,13 +2,15 @@
 
 A group holds each head followed by its parts. A span's `id_` is the distance in tokens from its start to its
 head's, and HEAD for the head itself. So two heads can share a part, each under its own label, and the links
-survive wherever `doc.spans` does.
+survive wherever `doc.spans` does. `Doc.to_json` alone drops the ids, and then the heads are known by their labels.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from spacy.tokens import Doc, Span, SpanGroup
+
+from ..errors import DomainLMError
 
 HEAD = "head"
 
@@ -23,9 +25,27 @@ def link(doc: Doc, key: str, items: Iterable[tuple[Span, Sequence[Span]]]) -> Sp
     return doc.spans[key]
 
 
-def linked(within: Doc | Span, key: str) -> Iterator[tuple[int, Span, list[Span]]]:
+def _link_again(doc: Doc, key: str, is_head: Callable[[str], bool]) -> None:
+    items: list[tuple[Span, list[Span]]] = []
+    for span in doc.spans[key]:
+        if is_head(span.label_):
+            items.append((span, []))
+        elif items:
+            items[-1][1].append(span)
+        else:
+            raise DomainLMError(
+                f"The doc's {key} have lost their links, as they do in `Doc.to_json`. Store docs in a DocBin instead."
+            )
+    link(doc, key, items)
+
+
+def linked(
+    within: Doc | Span, key: str, is_head: Callable[[str], bool] = lambda label: False
+) -> Iterator[tuple[int, Span, list[Span]]]:
     """The place in the group, the head and the parts of each item whose head starts in `within`."""
     extent = within[:]
+    if len(extent.doc.spans[key]) and not extent.doc.spans[key][0].id:
+        _link_again(extent.doc, key, is_head)
     group = extent.doc.spans[key]
 
     def anchor(index: int) -> int:

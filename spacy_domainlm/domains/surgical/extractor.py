@@ -18,6 +18,7 @@ from ...pipeline.head import gold_offsets
 from ...pipeline.sentencizer import LISTS, SECTIONS, kinds_by_token, mark_sections
 from ...text.sections import BEFORE_THE_OPERATION
 from .rules import parts
+from .rules.clauses import runs_of
 from .rules.order import Sentences, order_of_doing
 from .rules.referents import referent_of
 from .rules.status import is_history_or_consent, status_of
@@ -43,7 +44,7 @@ class StepExtractor(Pipe):
         if not doc.has_annotation("ENT_IOB"):
             raise DomainLMError(f"'{self.name}' needs entities: put 'ner' before it in the pipeline.")
         tools = {entity.start: entity for entity in doc.ents if entity.label_ == self.instrument_label}
-        found = [(sentence, self._actions(sentence)) for sentence in sentences_of([doc])[0]]
+        found = [(run, self._actions(run, whole)) for whole in sentences_of([doc])[0] for run in runs_of(whole)]
         mark_sections(doc)
         sections, lists = kinds_by_token(doc, SECTIONS), kinds_by_token(doc, LISTS)
         sentences = _without_history(found, sections)
@@ -69,10 +70,10 @@ class StepExtractor(Pipe):
         set_steps(doc, (replace(step, order=numbers[i]) for i, step in enumerate(steps)))
         return doc
 
-    def _actions(self, sentence: Span) -> list[frames.Frame]:
-        if (sentence._.cats or {}).get(self.category, 1.0) < self.threshold or is_history_or_consent(sentence):
+    def _actions(self, run: Span, sentence: Span) -> list[frames.Frame]:
+        if (sentence._.cats or {}).get(self.category, 1.0) < self.threshold or is_history_or_consent(run):
             return []
-        found = frames.get_frames(sentence)
+        found = frames.get_frames(run)
         return [frame for frame in found if parts.is_an_action(frame, found)]
 
     def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:

@@ -53,7 +53,7 @@ def _in_text_order(within: Doc | Span) -> list[Step]:
         raise DomainLMError("The doc has no steps: it has not been through a 'steps' component.")
     return [
         Step(action, status=action.label_, order=int(action.kb_id_), **{part.label_: part for part in spans})
-        for _, action, spans in linked(within, KEY)
+        for _, action, spans in linked(within, KEY, lambda label: label not in PARTS)
     ]
 
 

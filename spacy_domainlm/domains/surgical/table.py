@@ -19,7 +19,8 @@ from ...pipeline.frames import get_frames
 from ...text.sections import Stretch
 from .extractor import StepExtractor
 from .page import paragraphs
-from .steps import PARTS, get_steps
+from .rules.clauses import sentences_and_runs
+from .steps import PARTS, Step, get_steps
 
 MAX_PAGE_CHARACTERS = 5_000_000
 _SPANS = ("action", *PARTS, "sentence")
@@ -75,6 +76,12 @@ def _numbered(reading: Reading) -> Iterator[tuple[Stretch, Doc, int]]:
         before += len(get_steps(doc))
 
 
+def steps_with_sentences(doc: Doc) -> list[tuple[Step, Span]]:
+    """In the order of doing."""
+    found = [(step, sentence) for sentence in sentences_and_runs(doc) for step in get_steps(sentence)]
+    return sorted(found, key=lambda pair: pair[0].order)
+
+
 def _page_view(reading: Reading) -> list[dict[str, Any]]:
     return [row for stretch, doc, before in _numbered(reading) for row in paragraphs(doc, stretch.start, before)]
 
@@ -83,8 +90,8 @@ def _table_view(reading: Reading) -> list[list[object]]:
     rows: list[list[object]] = []
     for stretch, doc, before in _numbered(reading):
         rolesets = {frame.predicate.start: frame.roleset for frame in get_frames(doc)}
-        for step in get_steps(doc):
-            spans = [*(getattr(step, name) for name in _SPANS[:-1]), step.action.sent]
+        for step, sentence in steps_with_sentences(doc):
+            spans = [*(getattr(step, name) for name in _SPANS[:-1]), sentence]
             texts = [span.text.strip() if span else None for span in spans]
             edges = [edge for span in spans for edge in _edges(span, stretch.start)]
             place = [stretch.section, stretch.heading, before + step.order]
