@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import openpyxl
 import psutil
@@ -23,6 +24,7 @@ from spacy.tokens import DocBin
 
 from spacy_domainlm.batch import processing, runner
 from spacy_domainlm.batch.annotate import annotate, annotate_files, annotations
+from spacy_domainlm.batch.entities import write_entities
 from spacy_domainlm.batch.journal import journal_path, open_journal
 from spacy_domainlm.domains.icf.table import classify_notes
 from spacy_domainlm.domains.surgical.table import write_steps
@@ -55,6 +57,7 @@ def troubled(pipeline_dir):
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(runner, "_CHUNK_RECORDS", 2)
+    monkeypatch.setattr(runner, "release_memory", lambda: None)  # it takes longer than these runs
     trouble.seen, trouble.stops = [], False
 
 
@@ -227,11 +230,30 @@ def test_a_full_disk_and_a_kill_lose_nothing_and_workers_give_the_same(pipeline_
     assert rounded(read_jsonl(output)) == rounded(read_jsonl(tmp_path / "unbroken.jsonl"))
 
 
-def test_the_vocabulary_does_not_grow(nlp, tmp_path):
-    annotate(nlp, [write_notes(tmp_path / "a.jsonl", NOTES)], tmp_path / "b.jsonl")
-    before = len(nlp.vocab.strings)
-    annotate(nlp, [write_notes(tmp_path / "c.jsonl", [f"Cut word{n}." for n in range(20)])], tmp_path / "d.jsonl")
-    assert len(nlp.vocab.strings) == before and "word3" not in nlp.vocab
+@pytest.mark.parametrize("named", [False, True])
+def test_no_vocabulary_grows(nlp, pipeline_dir, tmp_path, monkeypatch, named):
+    used, before = [], len(nlp.vocab.strings)
+    monkeypatch.setattr(runner, "check_health", used.append)
+    source = write_notes(tmp_path / "a.jsonl", [f"Cut word{n}." for n in range(4)])
+    annotate(pipeline_dir if named else nlp, [source], tmp_path / "b.jsonl")
+    assert len(nlp.vocab.strings) == before and "word3" not in used[0].vocab.strings
+
+
+@pytest.mark.parametrize("name", ["nlp", "troubled"])
+def test_threads_share_a_pipeline(request, tmp_path, name):
+    nlp = request.getfixturevalue(name)
+    texts = [f"Staple the bowel {name}{n}." for n in range(6)]
+    source = write_notes(tmp_path / "in.jsonl", texts)
+    jobs = {"a": annotate_files, "b": annotate_files, "entities": write_entities, "steps": write_steps}
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        running = [pool.submit(job, nlp, [source], tmp_path / f"{key}.jsonl") for key, job in jobs.items()]
+        beside = []
+        while wait(running, timeout=0.03).not_done:
+            beside.append(nlp(f"Cut {name}-{len(beside)}."))
+    assert not any("rejects" in job.result() for job in running)
+    assert [doc.text for doc in beside] == [f"Cut {name}-{n}." for n in range(len(beside))] != []
+    alone = [{"id": f"{n:03}", **doc_to_record(nlp(text))} for n, text in enumerate(texts)]
+    assert read_jsonl(tmp_path / "a.jsonl") == read_jsonl(tmp_path / "b.jsonl") == rounded(alone)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from ..pipeline.joining import join_docs
 from ..pipeline.records import doc_to_record
 from ..pipeline.sentencizer import conventions_of
 from ..text.sections import LONGEST_WHOLE, Stretch, stretches
+from .vocabulary import forgetting
 
 Text = tuple[object, str]  # after its id
 Outcome = dict[str, Any]  # JSON: a "result" and perhaps a "doc", or else an "error"
@@ -47,7 +48,7 @@ class Work:
     def __call__(self, nlp: Language, texts: Sequence[Text], tick: Tick = lambda _: None) -> list[Outcome]:
         """An outcome for each text. If one fails, the others are read without it."""
         try:
-            with nlp.memory_zone():  # or the vocabulary would keep every word
+            with forgetting(nlp):
                 return [self._outcome(texts[number][0], reading) for number, reading in self._read(nlp, texts, tick)]
         except Exception as error:
             if len(texts) == 1:
@@ -95,7 +96,7 @@ def annotations(reading: Reading) -> TextRecord:
 def check_health(nlp: Language) -> None:
     """Stop if the trouble lies with the pipeline or the machine, which would otherwise reject every record."""
     try:
-        with nlp.memory_zone():
+        with forgetting(nlp):
             nlp("The patient is stable.")
     except Exception as error:
         raise DomainLMError(f"The pipeline fails on a plain sentence ({type(error).__name__}: {error}).") from None

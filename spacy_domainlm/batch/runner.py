@@ -29,6 +29,7 @@ from .identity import pipeline_digest
 from .journal import FORMAT_VERSION, Entry, Journal, cannot_write, open_journal
 from .outputs import check_new, check_outputs
 from .processing import Outcome, Text, Tick, Work, check_health
+from .vocabulary import adopt, borrow
 from .workers import Chunks, Outcomes, Source, in_processes
 
 DOCBIN = ".spacy"
@@ -161,6 +162,7 @@ def _prepare(job: Job, work: Work, pipeline: str | Path | Language, settings: Se
     nlp = load_pipeline(pipeline)
     job.check_pipeline(nlp)
     digest = pipeline_digest(nlp, as_stored=named)
+    nlp = adopt(nlp) if named else borrow(nlp)
     check_health(nlp)
     if settings.workers == 1 and not settings.spark_master:
         return digest, lambda chunks, tick: (work(nlp, chunk, tick) for chunk in chunks)

@@ -18,6 +18,7 @@ from ..models.runtime import release_memory, reuse_memory
 from ..pipeline.loading import load_pipeline, use_gpu
 from .identity import pipeline_digest
 from .processing import Outcome, Text, Work
+from .vocabulary import adopt
 
 Chunks = Iterable[Sequence[Text]]
 Outcomes = Generator[list[Outcome], None, None]
@@ -50,7 +51,7 @@ class Source:
             nlp = self.nlp or load_pipeline(self.name)
             if not self.nlp and pipeline_digest(nlp, as_stored=True) != self.digest:
                 raise DomainLMError(f"A worker found another pipeline under '{self.name}' than the run started with.")
-            _loaded[key] = nlp
+            _loaded[key] = adopt(nlp)
             release_memory()
         return _loaded[key]
 
