@@ -12,6 +12,7 @@ from . import (
     augmenter,
     callbacks,
     cleaner,
+    linker,
     masked_lm,
     ner,
     scales,
@@ -23,11 +24,13 @@ from . import (
 from .annotations import Annotation, register
 from .assertions import Assertion
 from .frames import Frame, set_frames
+from .linker import Concept
 
 __all__ = [
     "Annotation",
     "Assertion",
     "Candidate",
+    "Concept",
     "Frame",
     "Step",
     "annotations",
@@ -36,6 +39,7 @@ __all__ = [
     "callbacks",
     "cleaner",
     "levels",
+    "linker",
     "masked_lm",
     "ner",
     "register",

@@ -1,0 +1,121 @@
+"""The component that links entities, whoever set them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import srsly
+from spacy.language import Language
+from spacy.pipeline import Pipe
+from spacy.tokens import Doc
+
+from ...errors import DomainLMError
+from ...formats.records import TextRecord, edges
+from .abbreviations import definitions, expanded
+from .concepts import Concept, set_concepts
+from .terms import Terms, add_examples, beside, read_terms
+from .wording import rules_for
+
+if TYPE_CHECKING:
+    from .index import Index
+
+_FILE = "terms.msgpack"
+
+
+class Linker(Pipe):
+    """Sets `ent.kb_id_` and `ent._.concepts`: at most `max_concepts`, each with a score of `threshold` or more."""
+
+    def __init__(self, lang: str | None, name: str, threshold: float, max_concepts: int) -> None:
+        self.lang, self.name, self.threshold, self.max_concepts = lang, name, threshold, max_concepts
+        self.index: Index | None = None
+
+    def __call__(self, doc: Doc) -> Doc:
+        entities = doc.ents
+        defined = definitions(doc.text, [(e.start_char, e.end_char) for e in entities]) if entities else {}
+        set_concepts(doc, [(e, self.find(expanded(e.text, defined), e.label_)) for e in entities])
+        return doc
+
+    def find(self, text: str, label: str | None = None) -> list[Concept]:
+        """The concepts that fit these words, best first. With a `label`, only those that have it or have none."""
+        if not self.index:
+            raise DomainLMError(f"'{self.name}' has no terms: initialize it with `terms`, or use `domainlm add-terms`.")
+        ids, names = self.index.data["ids"], self.index.data["preferred"]
+        found = [match for match in self._matches(text, label) if match.score >= self.threshold]
+        return [Concept(ids[m.concept], names[m.concept], m.score) for m in found[: self.max_concepts]]
+
+    def initialize(
+        self,
+        get_examples: Callable | None = None,
+        *,
+        nlp: Language | None = None,
+        terms: str | Path | None = None,
+        examples: str | Path | None = None,
+        wording: str | Path | None = None,
+    ) -> None:
+        """From the paths of `[initialize.components.linker]`. Without `terms`, it keeps those that it has."""
+        if terms:
+            from ..labels import read_labelled
+
+            documents = read_labelled([Path(examples)]) if examples else []
+            records = [record for document in documents for record in document.sentences]
+            self.add_terms(read_terms(Path(terms)), records, replace=True, wording=Path(wording) if wording else None)
+
+    def add_terms(
+        self, terms: Terms, examples: Iterable[TextRecord] = (), *, replace: bool = False, wording: Path | None = None
+    ) -> Counter[str]:
+        """Learn these, and the linked entities of `examples`. Returns the counts."""
+        from .index import build  # scikit-learn is slow to import
+
+        old = None if replace else self.index
+        rules = old.wording.rules if old and not wording else rules_for(self.lang, wording)
+        terms = beside(terms, old.terms() if old else {})
+        counts = Counter(concepts=len(terms), names=sum(len(entry.names) for entry in terms.values()))
+        counts.update(add_examples(terms, _linked(examples)))
+        self._use(build(terms, rules))
+        return counts
+
+    def _use(self, data: dict | None) -> None:
+        if data:
+            from .index import Index
+            from .matching import matches
+
+            self.index = Index(data)
+            self._matches = lru_cache(10_000)(partial(matches, self.index))
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return srsly.msgpack_dumps(self.index and self.index.data)
+
+    def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        self._use(srsly.msgpack_loads(data))
+        return self
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        Path(path).mkdir(exist_ok=True)
+        Path(path, _FILE).write_bytes(self.to_bytes())
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        return self.from_bytes(Path(path, _FILE).read_bytes())
+
+
+def _linked(records: Iterable[TextRecord]) -> Iterator[tuple[str, list[str]]]:
+    """The id of each linked entity, and its words as they stand and written out."""
+    for record in records:
+        text, entities = record["text"], record.get("entities", ())
+        defined = definitions(text, map(edges, entities))
+        for entity in entities:
+            if key := entity.get("kb_id"):
+                words = " ".join(text[slice(*edges(entity))].split())
+                yield key, list(dict.fromkeys([words, expanded(words, defined)]))
+
+
+@Language.factory(
+    "domainlm_linker",
+    assigns=["token.ent_kb_id", "doc.spans", "span._.concepts"],
+    default_config={"threshold": 0.7, "max_concepts": 5},
+)
+def make_linker(nlp: Language, name: str, threshold: float, max_concepts: int) -> Linker:
+    if not 0 <= threshold <= 1 or max_concepts < 1:
+        raise DomainLMError(f"'{name}' needs a threshold from 0 to 1, and a max_concepts of 1 or more.")
+    return Linker(nlp.lang, name, threshold, max_concepts)

@@ -1,0 +1,82 @@
+"""A terminology as its table gives it, and the wordings that examples add."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...errors import DomainLMError
+from ...formats.documents import cell_text, read_rows
+
+MAX_NAMES = 5_000_000
+
+
+@dataclass
+class Entry:
+    """A concept. Its first name is the preferred one."""
+
+    names: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)  # of the entities that it may be linked to; with none, any
+    examples: dict[str, int] = field(default_factory=dict)  # how often each wording was linked to it
+    age: int = 0  # how many terminologies were added after its own
+
+
+Terms = dict[str, Entry]  # by id
+
+
+def read_terms(path: Path, encoding: str | None = None) -> Terms:
+    """From a table of `id`, `name` and perhaps `label`, or a folder of such tables."""
+    terms: Terms = {}
+    for number, (place, row) in enumerate(read_rows(Path(path), ["id", "name"], ["label"], encoding)):
+        key, name, label = (_cell(row.get(column), place) for column in ("id", "name", "label"))
+        if number == MAX_NAMES:
+            raise DomainLMError(f"{path} has more than {MAX_NAMES:,} names: keep the concepts that you need.")
+        if bool(key) != bool(name):
+            raise DomainLMError(f"{place}: the row has no {'name' if key else 'id'}. Each needs an id and a name.")
+        if key:
+            entry = terms.setdefault(key, Entry())
+            entry.names.append(name)
+            entry.labels += {label.upper()} - {"", *entry.labels}
+    if not terms:
+        raise DomainLMError(f"{path} has no terms. It needs a row for each name, under the columns `id` and `name`.")
+    return terms
+
+
+def _cell(value: object, place: str) -> str:
+    if isinstance(value, list | dict):
+        raise DomainLMError(f"{place}: a cell holds several values. Give each name a row of its own.")
+    return " ".join(cell_text(int(value) if isinstance(value, float) and value.is_integer() else value).split())
+
+
+def beside(new: Terms, old: Terms) -> Terms:
+    """Both. A concept that is in both has the new preferred name, and the names and examples of both."""
+    terms = dict(new)
+    for key, entry in old.items():
+        if own := new.get(key):
+            names = list(dict.fromkeys(own.names + entry.names))
+            terms[key] = Entry(names, own.labels or entry.labels, entry.examples | own.examples)
+        else:
+            terms[key] = Entry(entry.names, entry.labels, entry.examples, entry.age + 1)
+    return terms
+
+
+def add_examples(terms: Terms, examples: Iterable[tuple[str, list[str]]]) -> Counter[str]:
+    """Each example is an id and its wordings. Counts those that were learnt, and the others by their cause.
+
+    An id may have a prefix, as in MESH:D003110, and a concept or an example may have several, with | between.
+    """
+    counts = Counter[str]()
+    by_part = {part: key for key in sorted(terms, key=lambda key: -key.count("|")) for part in _parts(key)}
+    for given, wordings in examples:
+        key = given if given in terms else next(filter(None, map(by_part.get, _parts(given))), None)
+        counts["examples" if key else "examples_with_an_unknown_id"] += 1
+        for wording in wordings if key else ():
+            known = terms[key or ""].examples
+            known[wording] = known.get(wording, 0) + 1
+    return counts
+
+
+def _parts(key: str) -> list[str]:
+    parts = [part.strip() for part in re.split("[|+]", key)]
+    return [*parts, *(part.rpartition(":")[2] for part in parts)]
