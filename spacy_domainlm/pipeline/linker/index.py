@@ -19,7 +19,6 @@ _LETTERS = HashingVectorizer(
     analyzer="char_wb", ngram_range=(3, 3), alternate_sign=False, dtype=numpy.float32, n_features=2**18
 )
 _SPELLINGS_TRIED = 30
-P = dict(known=0.8)
 
 
 def build(terms: Terms, rules: Rules) -> dict[str, Any]:
@@ -36,7 +35,7 @@ def build(terms: Terms, rules: Rules) -> dict[str, Any]:
         concepts.append(names := {})
         compounds.append(joined := set())
         for text in dict.fromkeys([*entry.names, *entry.examples]):
-            if name := numbered(words := wording.words(text)):
+            if name := numbered(wording.words(text)):
                 names[name] = names.get(name, 0) + entry.examples.get(text, 0)
             if "-" in text:
                 joined.add(numbered(wording.words(text.replace("-", ""))))

@@ -11,7 +11,7 @@ Name = tuple[int, ...]  # the numbers of its words, in rising order
 
 _LARGEST_GROUP = 8  # more names than this that differ in one word are a list of kinds, and no synonyms
 _FEWEST_CONCEPTS = 3
-P = dict(doubt=3, sub_doubt=5, sub_pow=0.3, sub_min=0.5, drop=1.0, idf_pow=1.0, drop_pow=1.0)
+P = {"doubt": 3, "sub_doubt": 5, "sub_pow": 0.3, "sub_min": 0.5, "drop": 1.0, "idf_pow": 1.0, "drop_pow": 1.0}
 
 
 def learn_words(concepts: Sequence[Iterable[Name]], size: int) -> tuple[NDArray, list[tuple[int, int, float]]]:

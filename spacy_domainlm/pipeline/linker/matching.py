@@ -7,7 +7,7 @@ from .index import Index
 
 _NAMES_TRIED = 25
 _MOST_WORDS = 30
-P = dict(r=0.6, p=0.8, elsewhere=0.7, opposed=0.5, part=0.9, optional=0.02, marker=0.8, head=1.0)
+P = {"r": 0.6, "p": 0.8, "elsewhere": 0.7, "opposed": 0.5, "part": 0.9, "optional": 0.02, "marker": 0.8, "head": 1.0}
 
 
 class Match(NamedTuple):
