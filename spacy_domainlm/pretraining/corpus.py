@@ -88,15 +88,16 @@ def build_corpus(
                 kept = _new_paragraphs(unit, store)
                 counts["duplicate_paragraphs"] += len(unit) - len(kept)
                 if kept:
-                    counts["near_duplicates"] += store.add(kept, " ".join(chain.from_iterable(unit)))
+                    original = " ".join(chain.from_iterable(unit))
+                    counts["near_duplicates"] += store.add(kept, original, counts["documents"])
             store.hold_out(heldout)
             prose = (s for document in read_documents(mix) for s in sections(document.text, lang))
             mixed = [kept for section in prose if (kept := _new_paragraphs(excluded.remove_from(section), store))]
             repeats = _repeats(mixed, store.side(heldout=False), mix_share)
             extra = (("mix", unit) for _ in range(repeats) for unit in mixed)
             sides = {
-                "train": _write(chain(store.side(heldout=False), extra), folder / "train.jsonl"),
-                "heldout": _write(store.side(heldout=True), folder / "heldout.jsonl"),
+                "train": _write(chain(store.side(heldout=False), extra), folder / "train.jsonl", store),
+                "heldout": _write(store.side(heldout=True), folder / "heldout.jsonl", store),
             }
         (folder / "store.db").unlink()
         if sides["train"]["words"] == repeats * sum(map(_words, mixed)):
@@ -160,14 +161,14 @@ def _units(texts: Iterable[str], lang: str, counts: Counter) -> Iterator[Section
         yield from document if len(first) < _FEW_DOCUMENTS or _words(whole) > _BOOK_WORDS else [whole]
 
 
-def _write(units: Iterable[tuple[object, Section]], path: Path) -> dict[str, int]:
+def _write(units: Iterable[tuple[object, Section]], path: Path, store: Store) -> dict[str, int]:
     counts = Counter(texts=0, sentences=0, words=0)
 
     def records() -> Iterator[dict[str, Any]]:
         for number, unit in units:
             text = "\n\n".join("\n".join(paragraph) for paragraph in unit)
             counts.update(texts=1, sentences=sum(map(len, unit)), words=len(text.split()))
-            yield {"id": number, "text": text}
+            yield {"id": number, "document": store.document_of(number), "text": text}
 
     write_jsonl(path, records())
     return dict(counts)

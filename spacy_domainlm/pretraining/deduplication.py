@@ -43,6 +43,7 @@ class Store:
             PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
             CREATE TABLE seen (digest INTEGER PRIMARY KEY);
             CREATE TABLE units (id INTEGER PRIMARY KEY, family INTEGER, words INTEGER, signature BLOB, text TEXT);
+            CREATE TABLE origins (unit INTEGER PRIMARY KEY, document INTEGER);
             CREATE INDEX by_family ON units (family);
             CREATE TABLE bands (digest INTEGER PRIMARY KEY, unit INTEGER);
             CREATE TABLE heldout (family INTEGER PRIMARY KEY);
@@ -52,7 +53,7 @@ class Store:
     def is_new(self, key: int) -> bool:
         return self.db.execute("INSERT OR IGNORE INTO seen VALUES (?)", (key,)).rowcount == 1
 
-    def add(self, kept: Section, original: str) -> bool:
+    def add(self, kept: Section, original: str, document: int = 0) -> bool:
         """Store a unit, and tell whether it is a near-duplicate. `original` has its repeated paragraphs too."""
         signature = _signature(original)
         bands = [_hash(bytes([n]) + band.tobytes()) for n, band in enumerate(signature.reshape(_BANDS, -1))]
@@ -69,7 +70,12 @@ class Store:
             "INSERT INTO units VALUES (NULL, ?, ?, ?, ?)", (family, words, signature.tobytes(), json.dumps(kept))
         ).lastrowid
         self.db.executemany("INSERT OR IGNORE INTO bands VALUES (?, ?)", [(band, unit) for band in bands])
+        self.db.execute("INSERT INTO origins VALUES (?, ?)", (unit, document))
         return bool(kin)
+
+    def document_of(self, unit: object) -> int:
+        """The number of the document that a unit is, or was cut from. It is 0 for text that is not stored here."""
+        return self.db.execute("SELECT IFNULL(MAX(document), 0) FROM origins WHERE unit = ?", (unit,)).fetchone()[0]
 
     def hold_out(self, share: float) -> None:
         """Draw families until they hold `share` of the words, passing over those that would go far beyond it."""
