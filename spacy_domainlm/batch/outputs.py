@@ -10,7 +10,7 @@ def check_outputs(outputs: Sequence[tuple[Path, Collection[str]]], inputs: Seque
     """Each output comes with the endings that it may have. `inputs` has the files, and any folders that hold them."""
     taken: set[Path] = set()
     roots = [path for path in inputs if path.is_dir()]
-    folders = {*roots, *(path.parent for path in inputs if any(map(path.is_relative_to, roots)))}  # some are links
+    folders = {*roots, *(path.parent for path in inputs if any(map(path.parent.is_relative_to, roots)))}  # or links
     for path, suffixes in outputs:
         if path.suffix.lower() not in suffixes or path.is_dir():
             raise DomainLMError(f"The output {path} must end in {' or '.join(suffixes)}.")
