@@ -26,6 +26,7 @@ MOVED = {
     "formats.icf": "domains.icf.labels",
     "formats.labelled": "pipeline.labels",
     "formats.labels:Record": "domains.released",
+    "formats.text:read_lines_that_fit": "formats.jsonl",
     "formats.skeleton": "formats.propbank_columns",
     "models.conventions": "text.conventions",
     "models.int8": "models.fast.int8",

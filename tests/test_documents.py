@@ -4,6 +4,7 @@ import gzip
 import json
 import sys
 import textwrap
+import warnings
 import zipfile
 from datetime import datetime
 from decimal import Decimal
@@ -18,6 +19,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from test_word import strict
 
 from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.formats import archives, xlsx
@@ -63,6 +67,47 @@ def test_parquet_keeps_plain_types_and_makes_text_of_others(tmp_path):
         "b": [1, 0.5],
         "c": ["1", "x"],
     }
+
+
+def test_partition_folders_are_columns(tmp_path):
+    columns = {"text": ["a", "b"], "year": [2023, 2024], "ward": ["007", None], "unit": ["a/b c", "x"]}
+    pyarrow.parquet.write_to_dataset(pyarrow.table(columns), tmp_path, partition_cols=["year", "ward", "unit"])
+    rows = [document.row for document in read_records([tmp_path], other_cols=["Year"])]
+    assert rows[0].names == list(columns) and [row.cells for row in rows] == [
+        ["a", 2023, "007", "a/b c"],
+        ["b", 2024, None, "x"],
+    ]
+
+
+def test_a_header_is_no_formula_and_excel_gets_no_more_columns_than_it_holds(tmp_path):
+    write_table(tmp_path / "a.csv", ["=col", "b"], [["@x", -1]])
+    assert (tmp_path / "a.csv").read_text() == "'=col,b\n'@x,-1\n"
+    with pytest.raises(DomainLMError, match="16,384 columns"):
+        write_table(tmp_path / "a.xlsx", list(map(str, range(17_000))), [])
+    assert not (tmp_path / "a.xlsx").exists()
+
+
+def test_a_formula_without_a_value_is_told(tmp_path, caplog):
+    workbook = openpyxl.Workbook()
+    for cells in (["id", "text", "day"], [1, '=A2&"Secret"'], [2, "Stable.", "=A3"], [3, None], [4, "Seen.", 10**9]):
+        workbook.active.append(cells)
+    workbook.active["B4"].number_format = workbook.active["C5"].number_format = "yyyy-mm-dd"
+    workbook.save(tmp_path / "a.xlsx")
+    with warnings.catch_warnings(action="error"):  # openpyxl's would quote the number that is no date
+        lost, *others = read_records([tmp_path])
+    assert "formula with no stored value" in lost.reason and "Secret" not in lost.reason
+    assert [document.text for document in others] == ["Stable.", "", "Seen."] and "read as empty" in caplog.text
+
+
+def test_a_strict_workbook_with_symbols_in_a_cell(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["text"])
+    greek, raised = InlineFont(rFont="Symbol"), InlineFont(vertAlign="superscript")
+    workbook.active["A2"] = CellRichText("50 ", TextBlock(greek, "m"), "g/m", TextBlock(raised, "2"))
+    workbook.save(tmp_path / "a.xlsx")
+    assert only(tmp_path / "a.xlsx").text == "50 µg/m²"
+    (tmp_path / "a.xlsx").write_bytes(strict((tmp_path / "a.xlsx").read_bytes()))
+    assert only(tmp_path / "a.xlsx").text == "50 µg/m²"
 
 
 def test_what_excel_cannot_hold_goes_on_beside_and_after_it(tmp_path, monkeypatch):
@@ -176,6 +221,46 @@ def test_a_form_is_read_row_by_row_and_keeps_a_heading_that_recurs(tmp_path):
     page = [*column(50, 60, ["FINDINGS", "Surgeon:", "Blood loss:"]), *column(310, 73, ["Dr. X", "20 ml"])]
     text = only(write_pdf(tmp_path / "a.pdf", [page, page])).text
     assert text.split() == "FINDINGS Surgeon: Dr. X Blood loss: 20 ml".split() * 2
+
+
+def write_form(path, content, widgets=(), catalog="/AcroForm<</Fields[{}]>>"):
+    """A page with this content stream, and an annotation for each of `widgets`. PDFium finds the objects unaided."""
+    listed = " ".join(f"{n} 0 R" for n in range(5, 5 + len(widgets)))
+    fonts = "/Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>/S<</Type/Font/Subtype/Type1/BaseFont/Symbol>>>>"
+    objects = [
+        f"<</Type/Catalog/Pages 2 0 R{catalog.format(listed)}>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 600]/Contents 4 0 R/Resources<<{fonts}>>/Annots[{listed}]>>",
+        f"<</Length {len(content)}>>stream\n{content}\nendstream",
+        *(f"<</Type/Annot/T(f{n}){widget}>>" for n, widget in enumerate(widgets)),
+    ]
+    body = "".join(f"{n} 0 obj\n{item}\nendobj\n" for n, item in enumerate(objects, 1))
+    path.write_text(f"%PDF-1.7\n{body}trailer<</Root 1 0 R>>\n%%EOF")
+    return path
+
+
+@pytest.mark.parametrize("catalog", ["/AcroForm<</Fields[{}]>>", ""])
+def test_a_filled_form_has_each_answer_after_its_question(tmp_path, catalog):
+    box = "/Subtype/Widget/FT/Btn/V/{0}/AS/{0}/AP<</N<</Yes 4 0 R>>>>".format
+    answers = {
+        "What was found in the abdomen?": ("/Subtype/Widget/FT/Tx/V(Adhesions)", "Adhesions"),
+        "On which side was the hernia?": ("/Subtype/Widget/FT/Ch/Ff 131072/Opt[(left)(right)]/V(right)", "right"),
+        "Was the skin closed at the end?": (box("Yes"), "☒"),
+        "Was a drain left in the wound?": (box("Off"), "☐"),
+        "Is there anything else to say?": ("/Subtype/FreeText/Contents(No.)", "No."),
+        "Signed by:": ("/Subtype/Widget/FT/Tx/F 2/V(Hidden)", ""),
+    }
+    content = " ".join(f"BT/F 12 Tf 50 {450 - 20 * n} Td({question})Tj ET" for n, question in enumerate(answers))
+    widgets = [f"{w}/Rect[250 {446 - 20 * n} 450 {462 - 20 * n}]" for n, (w, _) in enumerate(answers.values())]
+    text = only(write_form(tmp_path / "a.pdf", content, widgets, catalog)).text
+    assert text.splitlines() == [f"{question} {answer}".strip() for question, (_, answer) in answers.items()]
+
+
+def test_a_pdf_has_its_symbols_and_powers_and_an_xfa_form_is_a_reject(tmp_path):
+    content = "BT/F 12 Tf 50 450 Td(10)Tj/F 8 Tf 4 Ts(9)Tj/F 12 Tf 0 Ts(/L, 5 )Tj/S 12 Tf(m)Tj/F 12 Tf(g)Tj ET"
+    assert only(write_form(tmp_path / "a.pdf", content)).text in ("10⁹/L, 5 µg", "10⁹/L, 5 μg")
+    with pytest.raises(DomainLMError, match="XFA form"):
+        only(write_form(tmp_path / "a.pdf", content, catalog="/NeedsRendering true/AcroForm<</Fields[]/XFA 4 0 R>>"))
 
 
 def test_hyphens_that_belong_and_chapter_titles_stay(tmp_path):

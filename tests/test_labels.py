@@ -4,6 +4,7 @@ import pytest
 from helpers import domainlm
 from tiny import DATA, PROSE, ROOT
 
+from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.evaluation.probes import read_probes
 from spacy_domainlm.pipeline.labels import count_labels, read_labelled
 from spacy_domainlm.project.convert import convert_labels
@@ -81,6 +82,44 @@ def test_mistakes_in_json_lines(tmp_path, fields, cause):
     (tmp_path / "a.jsonl").write_text('{"text": "Stable."}\n' + json.dumps({"text": "Cut it.", **fields}))
     message = domainlm("check-labels", tmp_path, "--entity-labels", "DRUG")
     assert "a.jsonl:2: " in message and cause in message
+
+
+SECRET = {"start": 0, "end": 6}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "Secret Name,MRN483921,HIV positive"),
+        ("a.csv", "text,Secret\nStable.,x"),
+        ("a.csv", "text,label\nurgent,Secret was seen on the ward"),
+        ("a.csv", "text,score\nStable.,Secret"),
+        ("a.csv", "text,Secret 483921 score\nStable.,x"),
+        ("a.labels", "- [Dr.](Secret) Secret came."),
+        ("a.labels", "+ Secret cut it.\n  cut Cut | Secret cut"),
+        ("a.conll", "Secret\nwas O"),
+        ("a.spacy", "Secret"),
+        ("a.jsonl", {"entities": [{**SECRET, "label": "Secret"}]}),
+        ("a.jsonl", {"entities": [{**SECRET, "label": "Mr Secret of ward 3"}]}),
+        ("a.jsonl", {"entities": [{"start": "Secret", "end": 6, "label": "DRUG"}]}),
+        ("a.jsonl", {"cats": {"Secret": "Secret"}}),
+        ("a.jsonl", {"sentences": [{**SECRET, "cats": {"Secret": "x"}}]}),
+        ("a.json", {"levels": {"Secret": "x"}}),
+    ],
+)
+def test_no_mistake_quotes_what_may_be_data(tmp_path, caplog, name, content):
+    (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps({"text": "Secret", **content}))
+    with pytest.raises(DomainLMError) as error:
+        read_labelled([tmp_path / name], ["DRUG"])
+    assert name in str(error.value) and "Secret" not in f"{error.value} {vars(error.value)} {caplog.text}"
+
+
+def test_a_labelled_cell_loses_its_markup_unless_offsets_count_it(tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\n<p>No drain.</p>,routine")
+    entities = [{"start": 6, "end": 11, "label": "DEVICE"}]
+    (tmp_path / "b.json").write_text(json.dumps([{"text": "<p>No drain.</p>", "entities": entities}]))
+    (tmp_path / "settings.json").write_text('{"ward": 3}')
+    assert [document.text for document in read_labelled([tmp_path])] == ["No drain.", "<p>No drain.</p>"]
 
 
 def test_a_single_document_is_split_by_sentence(tmp_path):

@@ -3,7 +3,8 @@
 import datetime
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 from typing import NamedTuple, TypeVar
 
 from ..errors import DomainLMError
@@ -93,11 +94,32 @@ def no_header(where: str, rows: Sequence[Sequence[object]], required: Sequence[s
 
 
 def missing_column(where: str, wanted: str, names: Iterable[object]) -> DomainLMError:
-    """In a file with no header the names would be a patient's data. So none is shown if any is a number or prose."""
-    cells = [str(name).strip() for name in names]
+    """In a file with no header the names would be a patient's data. So only those of everyday words are shown."""
+    cells = [cell for name in names if (cell := str(name).strip())]
     is_data = any(len(cell.split()) > 3 or re.fullmatch(r"\W*\d[\d\W]*", cell) for cell in cells)
-    shown = "a first row that looks like data, and no header" if is_data else ", ".join(cells[:40])
+    shown = [] if is_data else list(filter(_is_everyday, cells))[:40]
+    found = f"it has: {', '.join(shown)}"
+    if not shown:
+        found = "its header may be missing, and what looks like data is not shown"
+    elif len(shown) < len(cells):
+        found += f", and {len(cells) - len(shown)} more, not shown since they may be data"
     hint = " Name the text's column with --text-col (in the workflow: --vars.text_col)." if wanted == "text" else ""
-    error = MissingColumn(f"{where} has no column {wanted!r}; it has: {shown}.{hint}")
+    error = MissingColumn(f"{where} has no column {wanted!r}; {found}.{hint}")
     error.column = wanted
     return error
+
+
+def _is_everyday(name: str) -> bool:
+    words = re.split(r"[\s_.-]+|(?<=[a-z])(?=[A-Z])", re.sub(r"(?<=[A-Za-z])\d$", "", name))
+    return all(word.casefold() in _column_words() for word in words)
+
+
+@cache
+def _column_words() -> frozenset[str]:
+    return frozenset(re.sub("#.*", "", files(__package__).joinpath("column_words.txt").read_text("utf-8")).split())
+
+
+def named(label: object, text: str = "") -> str:
+    """A label for a message. One that may be words of the `text`, or a shifted cell, is not shown."""
+    is_name = re.fullmatch(r"[^\W\d][\w.-]{0,29}", name := str(label)) and not re.search(r"\d{4}", name)
+    return repr(name) if is_name and name.casefold() not in text.casefold() else "(not shown)"

@@ -1,21 +1,27 @@
 """One way in for all formats: files and folders become documents, and tables become rows."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice, product
 from pathlib import Path
 
-from ..errors import DomainLMError
+from ..errors import DomainLMError, warn_once
 from ..extras import MissingExtra
 from . import text
-from .columns import HEADER_WITHIN, MissingColumn, Reject, Row, strictly
+from .columns import HEADER_WITHIN, MissingColumn, Readable, Reject, Row, find_column, strictly
 from .delimited import read_delimited
 from .docx import read_docx
+from .html import read_html
+from .json_array import read_json_array
 from .jsonl import read_jsonl
 from .labels import parse_labels
 from .markdown import markdown_to_text
+from .markup import without_markup
 from .parquet import read_parquet
+from .partitions import partition_of
 from .pdf import read_pdf
+from .rtf import read_rtf
 from .text import codec_for, read_text
 from .xlsx import read_xlsx
 
@@ -24,21 +30,26 @@ Paged = tuple[str, Sequence[int]]  # a text, and the offset at which each of its
 TABLES: dict[str, Callable[[Path, Sequence[str], str | None, str | None], Iterator[Row | Reject]]] = {
     ".jsonl": read_jsonl,
     ".ndjson": read_jsonl,
+    ".json": read_json_array,
     ".csv": read_delimited,
     ".tsv": read_delimited,
     ".xlsx": read_xlsx,
     ".parquet": read_parquet,
 }
 TEXTS: dict[str, Callable[[Path, str | None], list[Paged]]] = {
-    ".txt": lambda path, encoding: [(read_text(path, encoding), ())],
+    ".txt": lambda path, encoding: [(without_markup(read_text(path, encoding), path), ())],
     ".md": lambda path, encoding: [(markdown_to_text(read_text(path, encoding)), ())],
     ".markdown": lambda path, encoding: TEXTS[".md"](path, encoding),
     ".labels": lambda path, encoding: [(d.text, ()) for d in parse_labels(read_text(path, encoding), path, None)],
     ".docx": lambda path, _: [(read_docx(path), ())],
+    ".rtf": lambda path, encoding: [(read_rtf(_bytes(path), path, encoding), ())],
+    ".html": lambda path, encoding: [(read_html(_bytes(path), path, encoding), ())],
+    ".htm": lambda path, encoding: TEXTS[".html"](path, encoding),
     ".pdf": lambda path, _: [read_pdf(path)],
 }
 _EXCEL_ERRORS = ("#NAME?", "#NAAM?", "#VALUE!", "#WAARDE!", "#REF!")
-_GZIPPED = (".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".md", ".markdown")
+_MAX_MARKUP = 50_000_000  # bytes
+_GZIPPED = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt", ".md", ".markdown")
 
 
 @dataclass(frozen=True)
@@ -92,8 +103,7 @@ def read_table(
     path: Path, required: Sequence[str], encoding: str | None = None, separator: str | None = None
 ) -> Iterator[Row]:
     """The rows of a table, or of a folder of tables. The `required` names show which row is the header."""
-    for file in find_files([path], TABLES):
-        yield from strictly(TABLES[kind_of(file)](file, required, encoding, separator))
+    yield from strictly(_of_each(find_files([path], TABLES), lambda file: _rows(file, required, encoding, separator)))
 
 
 def read_rows(
@@ -139,20 +149,37 @@ def read_records(
 ) -> Iterator[Document | Reject]:
     """As `read_documents`, but a bad record is passed on. Only what spoils a whole table is an error."""
     codec_for(encoding or "utf-8")
-    for path in find_files(inputs):
+    required = [text_col, *other_cols]
+
+    def read(path: Path) -> Iterator[Document | Reject]:
         if kind_of(path) in TEXTS:
-            records = _text_records(path, encoding)
-        else:
-            required = [text_col, *other_cols]
-            records = _table_records(path, TABLES[kind_of(path)](path, required, encoding, separator), required)
-        for record in _without_leaks(records, path):
-            fits = isinstance(record, Reject) or len(record.text) <= text.MAX_CHARACTERS
-            yield record if fits else Reject(record.place, text.too_long())
+            return _text_records(path, encoding)
+        rows = _rows(path, required, encoding, separator)
+        return (row if isinstance(row, Reject) else _record(path, row, required) for row in rows)
+
+    for record in _of_each(find_files(inputs), read):
+        fits = isinstance(record, Reject) or len(record.text) <= text.MAX_CHARACTERS
+        yield record if fits else Reject(record.place, text.too_long())
 
 
-def _without_leaks(records: Iterator[Document | Reject], path: Path) -> Iterator[Document | Reject]:
+def _of_each(files: Sequence[Path], read: Callable[[Path], Iterator[Readable]]) -> Iterator[Readable]:
+    """A `.json` file that lacks the column is passed over beside others, since settings are saved under that name."""
+    passed_over = 0
+    for path in files:
+        try:
+            with without_leaks(path):
+                yield from read(path)
+        except MissingColumn as error:
+            if kind_of(path) != ".json" or (passed_over := passed_over + 1) == len(files):
+                raise
+            warn_once(f"{path} has no records with {error.column!r}, and is passed over.")
+
+
+@contextmanager
+def without_leaks(path: Path) -> Iterator[None]:
+    """While `path` is read, any error becomes one of ours."""
     try:
-        yield from records
+        yield
     except Exception as error:
         raise _plain_error(error, path) from None
 
@@ -176,13 +203,28 @@ def _text_records(path: Path, encoding: str | None) -> Iterator[Document | Rejec
         yield Document(f"{path}:{number}", content, f"{path}:{number}", path, pages)
 
 
-def _table_records(path: Path, rows: Iterator[Row | Reject], required: Sequence[str]) -> Iterator[Document | Reject]:
+def _bytes(path: Path) -> bytes:
+    if path.stat().st_size > _MAX_MARKUP:
+        raise DomainLMError(f"{path} is larger than {_MAX_MARKUP // 10**6} MB: split it, or remove its pictures.")
+    return path.read_bytes()
+
+
+def _rows(path: Path, required: Sequence[str], encoding: str | None, separator: str | None) -> Iterator[Row | Reject]:
+    partition = partition_of(path)
+    own = [name for name in required if find_column(list(partition), name, str(path)) is None]
+    rows = TABLES[kind_of(path)](path, own or required, encoding, separator)
+    if partition:
+        rows = (row if isinstance(row, Reject) else _with_columns(row, partition) for row in rows)
     top = list(islice(rows, HEADER_WITHIN))
     readable = [row for row in top if isinstance(row, Row)]
     if readable and not any(row.has(required) for row in readable):
         readable[0].pick(required)  # the table lacks the column, and not just some records
-    for row in chain(top, rows):
-        yield row if isinstance(row, Reject) else _record(path, row, required)
+    return chain(top, rows)
+
+
+def _with_columns(row: Row, columns: dict[str, object]) -> Row:
+    new = {name: value for name, value in columns.items() if not row.has([name])}
+    return Row(row.place, [*row.names, *new], [*row.cells, *new.values()])
 
 
 def _record(path: Path, row: Row, required: Sequence[str]) -> Document | Reject:
@@ -195,4 +237,8 @@ def _record(path: Path, row: Row, required: Sequence[str]) -> Document | Reject:
         return Reject(row.place, f"{required[0]!r} holds a {type(content).__name__}, not text.", values.get("id"))
     if content in _EXCEL_ERRORS:
         return Reject(row.place, "Excel took the note for a formula, and left its error.", values.get("id"))
-    return Document(values.get("id", row.place), content or "", row.place, path, row=row)
+    try:
+        content = without_markup(content or "", path)
+    except Exception as error:
+        return Reject.of(str(path), _plain_error(error, path))._replace(place=row.place, id=values.get("id"))
+    return Document(values.get("id", row.place), content, row.place, path, row=row)

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..files import replacing
+from . import text
+from .archives import unpacked
 from .columns import Reject, Row, strictly
-from .text import BAD_BYTE, KEEP_BAD_BYTES, UNDECODABLE, read_lines_that_fit, too_long
+from .text import BAD_BYTE, KEEP_BAD_BYTES, UNDECODABLE, pieces, too_long
 
 
 def read_objects(path: Path, encoding: str | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -20,6 +22,16 @@ def read_jsonl(
 ) -> Iterator[Row | Reject]:
     for item in _parse(path, encoding):
         yield item if isinstance(item, Reject) else Row(f"{path}:{item[0]}", list(item[1]), list(item[1].values()))
+
+
+def read_lines_that_fit(path: Path, encoding: str | None, errors: str) -> Iterator[str | None]:
+    """The lines, with None for one that is past the limit."""
+    lines = pieces(unpacked(path), path, encoding, errors)
+    for line in lines:
+        fits = len(line) <= text.MAX_CHARACTERS
+        yield line if fits else None
+        while not (fits or line.endswith("\n")):
+            line = next(lines, "\n")
 
 
 def _parse(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, Any]] | Reject]:

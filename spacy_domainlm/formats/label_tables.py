@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from ..errors import DomainLMError
-from .columns import Row, normal
+from .columns import Row, named, normal
 from .documents import cell_text
 from .records import LabelError, TextRecord, assertion_from
 
@@ -53,6 +53,7 @@ def without_stray_columns(row: Row, counts: Counter) -> Row:
 def add_table_labels(rows: Sequence[tuple[Row, TextRecord]], counts: Counter) -> None:
     """Give each record the classes and scores of its row. How a cell is split depends on the whole column."""
     cells = [(_cell(row, _LEVELS) and _cell(row, _CODES)) or _cell(row, _CLASSES) for row, _ in rows]
+    _check_not_swapped(rows, cells)
     whole = {_name(value).casefold() for _, value in filter(None, cells)}
     commas = any(part.strip() in whole for cell in whole if "," in cell for part in cell.split(","))
     lists = [_classes(*cell, commas) if cell else None for cell in cells]
@@ -79,6 +80,17 @@ def add_table_labels(rows: Sequence[tuple[Row, TextRecord]], counts: Counter) ->
             mistakes.append(f"{row.place}: {error}")
     if mistakes:
         raise LabelError(mistakes)
+
+
+def _check_not_swapped(rows: Sequence[tuple[Row, TextRecord]], cells: Sequence[tuple[str, object] | None]) -> None:
+    """Notes that became names of classes would be printed, and go into the package."""
+    sizes = [
+        (len(cell[1].split()), len(record["text"].split()))
+        for (_, record), cell in zip(rows, cells, strict=True)
+        if cell and cell[0] in _ONE_CLASS and isinstance(cell[1], str)
+    ]
+    if 2 * sum(label > max(3, text) for label, text in sizes) > len(sizes):
+        raise LabelError([f"{rows[0][0].place}: most labels are longer than their texts. Are the columns swapped?"])
 
 
 def _cell(row: Row, names: Sequence[str]) -> tuple[str, object] | None:
@@ -125,7 +137,7 @@ def _levels(names: list[str], cell: str, what: str) -> dict[str, float | None]:
 def _scores(row: Row, paired: bool) -> Iterator[tuple[str, float]]:
     for name, cell in zip(row.names, row.cells, strict=True):
         if (match := _SCALE.fullmatch(str(name).strip())) and not (paired and normal(name) in _LEVELS):
-            if (score := _number(cell_text(cell), repr(name))) is not None:
+            if (score := _number(cell_text(cell), named(str(name).strip().replace(" ", "_")))) is not None:
                 yield match[1] or match[2], score
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from ..errors import DomainLMError
+from .columns import named
 from .records import Bounds, LabelError, LabelledDocument, assertion_from, edges, gap_before, is_repeat
 
 ENTITY_LABELS = ("ANATOMY", "CONDITION", "DRUG", "INSTRUMENT", "PROCEDURE")
@@ -84,9 +85,10 @@ def _sentence(line: str, entity_labels: Collection[str] | None) -> _Fields:
         if not label:
             raise DomainLMError("an entity has no label; write [words](LABEL)")
         if entity_labels is not None and label.casefold() not in map(str.casefold, entity_labels):
-            raise DomainLMError(f"unknown entity label {label!r}; use one of {', '.join(entity_labels)}")
+            shown = named(label, _ENTITY.sub(r"\1", marked))
+            raise DomainLMError(f"unknown entity label {shown}; use one of {', '.join(entity_labels)}")
         if words != words.strip():
-            raise DomainLMError(f"the {label} entity starts or ends with a space")
+            raise DomainLMError("an entity starts or ends with a space")
         text += marked[position : match.start()]
         entities.append({"start": len(text), "end": len(text) + len(words), "label": known_spelling(label)})
         if answers:
@@ -128,13 +130,15 @@ def _add_frame(line: str, sentence: _Fields | None) -> None:
             frame["arguments"].append({**_locate(phrase, text, "a role"), "label": key})
         else:
             raise DomainLMError(
-                f"unknown role {key!r}; use ARG0 to ARG5, {', '.join(MODIFIERS)}, instrument, negated or conditional"
+                f"unknown role {named(key, text)}; use ARG0 to ARG5, {', '.join(MODIFIERS)}, "
+                "instrument, negated or conditional"
             )
     frame["arguments"].sort(key=lambda argument: argument["start"])
     spans = sorted([*frame["arguments"], {**frame, "label": "the verb"}], key=lambda span: span["start"])
     for first, second in pairwise(spans):
         if first["end"] > second["start"]:
-            raise DomainLMError(f"{first['label']} overlaps {second['label']}")
+            names = (span["label"] if span["label"] in (*ROLES, "the verb") else "a role" for span in (first, second))
+            raise DomainLMError(" overlaps ".join(names))
     if any(other["start"] == frame["start"] and not is_repeat(cast(Any, frame), other) for other in sentence["frames"]):
         raise DomainLMError("this verb already has a frame; a second one needs the same roleset and its own arguments")
     sentence["frames"].append(frame)

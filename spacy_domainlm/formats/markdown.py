@@ -5,19 +5,37 @@ import re
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
+from .typography import superscript
+
 _PARSER = MarkdownIt("commonmark").enable("table").disable("code").use(front_matter_plugin)
 _PARSER.use(footnote_plugin, inline=False, always_match_refs=True)
-_NO_MARKDOWN = re.compile(r"\{[%{:][^{}\n]*\}\}?|<sup>[\d,–\- ]+</sup>")  # Jekyll's tags, and citations
+_JEKYLL = re.compile(r"\{[%{:][^{}\n]*+\}\}?")
 _CITATION = re.compile(r"[\d,–\- ]+")
-_TAG = re.compile(r"<!--(?s:.*?)(-->|\Z)|</?(?!mask>)[a-zA-Z][a-zA-Z0-9]*( [^<>]*=[^<>]*| ?/)?>")
+_RAISED = re.compile(r"(?:(?<=\d)|(?<=\bm)|(?<=\b[cdkmµμ]m))<sup>([-–]?\d+)</sup>|<sup>[\d,–\- ]++</sup>")
+_TAG = re.compile(r"<!--(?s:.*?)(-->|\Z)|</?(?!mask>)[a-zA-Z][a-zA-Z0-9]*+( [^<>=]*+=[^<>]*+| ?/)?>")
+_FOOTNOTE = re.compile(r"\[\^[^\s\[\]]++\]")
+
+
+def _skip_footnote(state: StateInline, silent: bool) -> bool:
+    """The plugin's own rule reads to the end of the word for every `[^` in it."""
+    match = _FOOTNOTE.match(state.src, state.pos, state.posMax)
+    state.pos = match.end() if match else state.pos
+    return bool(match)
+
+
+_PARSER.inline.ruler.at("footnote_ref", _skip_footnote)
 
 
 def markdown_to_text(source: str) -> str:
-    tree = SyntaxTreeNode(_PARSER.parse(_NO_MARKDOWN.sub("", source)))
+    """A raised number is a citation, and left out, unless it is a power of a number or of a length."""
+    source = _RAISED.sub(lambda match: superscript(match[1] or ""), _JEKYLL.sub("", source))
+    closed, end, rest = source.rpartition("-->")
+    tree = SyntaxTreeNode(_PARSER.parse(closed + end + rest.replace("<!--", "&lt;!--")))  # or it would hide the rest
     return re.sub(r"\n{3,}", "\n\n", _text(tree)).strip()
 
 

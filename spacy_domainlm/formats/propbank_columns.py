@@ -32,7 +32,7 @@ def read_roles(path: Path, conllu: Mapping[str, Path], counts: Counter) -> Itera
             if sentences is None:
                 name = document_name(path)
                 sentences = list(_read_conllu(conllu[name])) if name in conllu else []
-            index = int(rows[0][1]) if rows[0][1].isdigit() else len(sentences)
+            index = int(rows[0][1]) if rows[0][1].isdecimal() else len(sentences)
             words = sentences[index] if index < len(sentences) else []
         if len(words) != len(rows):
             counts["sentences_with_other_words" if words else "sentences_without_words"] += 1
@@ -54,9 +54,9 @@ def _read_conllu(path: Path) -> Iterator[Words]:
         joined_until, joined_space = 0, True  # "don't" has a line of its own, before those of "do" and "n't"
         for row in rows:
             space = "SpaceAfter=No" not in row[-1]
-            if "-" in row[0]:
+            if re.fullmatch(r"\d+-\d+", row[0]):
                 joined_until, joined_space = int(row[0].partition("-")[2]), space
-            elif row[0].isdigit():
+            elif row[0].isdecimal() and len(row) > 1:
                 number = int(row[0])
                 words.append((row[1], space if number > joined_until else joined_space and number == joined_until))
         yield words

@@ -52,8 +52,12 @@ def write_table(
         elif suffix == ".xlsx":
             write_xlsx(new, names, flat)
         else:
-            guarded = ([f"'{cell}" if looks_like_formula(cell) else cell for cell in row] for row in flat)
-            write_delimited(new, names, flat if verbatim else guarded, "\t" if suffix == ".tsv" else separator)
+            guard: Callable[[Sequence[Any]], list[Any]] = list if verbatim else _guarded
+            write_delimited(new, guard(names), map(guard, flat), "\t" if suffix == ".tsv" else separator)
+
+
+def _guarded(cells: Sequence[object]) -> list[object]:
+    return [f"'{cell}" if looks_like_formula(cell) else cell for cell in cells]
 
 
 def _flat(cell: object) -> object:

@@ -21,6 +21,7 @@ class Line:
     in_margin: bool = False
     column_left: float = 0.0
     column_right: float = 0.0
+    has_answer: bool = False  # to a question of a form
 
     @property
     def height(self) -> float:
@@ -52,7 +53,8 @@ def reading_order(pieces: Sequence[Line]) -> list[Line]:
         band = list(group)
         first = [piece for row in band for piece in row if piece.right <= gutter]
         second = [piece for row in band for piece in row if piece.right > gutter]
-        if not across and first and second and _is_prose(first, gutter - left):
+        is_form = any(piece.has_answer for piece in (*first, *second))
+        if not (across or is_form) and first and second and _is_prose(first, gutter - left):
             lines += reading_order(first) + reading_order(second)
         else:
             lines += [replace(_joined(row), column_left=left, column_right=right) for row in band]
@@ -67,4 +69,5 @@ def _is_prose(column: Sequence[Line], width: float) -> bool:
 def _joined(row: Sequence[Line]) -> Line:
     main = max(row, key=lambda piece: len(piece.text))
     right = max(piece.right for piece in row)
-    return replace(main, text=" ".join(piece.text for piece in row), left=row[0].left, right=right)
+    text, has_answer = " ".join(piece.text for piece in row), any(piece.has_answer for piece in row)
+    return replace(main, text=text, left=row[0].left, right=right, has_answer=has_answer)

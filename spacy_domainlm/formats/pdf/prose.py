@@ -28,6 +28,8 @@ def _with_ending(line: Line, following: Line, words: Counter) -> str:
     below = following.page == line.page and following.column_left == line.column_left and following.top > line.top
     if below and following.top - line.bottom > 0.7 * line.height:
         return line.text + "\n\n"
+    if line.has_answer or following.has_answer:
+        return line.text + "\n"
     if abs(following.height - line.height) > 0.15 * line.height:
         return line.text + "\n\n"
     if re.search(r"\w-$", line.text) and following.text[0].isalnum():

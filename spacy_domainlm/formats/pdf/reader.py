@@ -1,16 +1,20 @@
 """A PDF's characters, gathered into pieces of lines."""
 
+import ctypes
 import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-from ...errors import DomainLMError
+from ...errors import DomainLMError, warn_once
 from ...extras import require
 from .. import text
+from ..typography import in_font, superscript, unreadable
+from .answers import answers_on
 from .layout import Line
 
 MAX_PAGES = 20_000
@@ -24,26 +28,56 @@ def read_pages(path: Path) -> list[list[Line]]:
     pages, size = [], 0
     try:
         with closing(pdfium.PdfDocument(path)) as document:
+            _open_forms(pdfium.raw, document, path)
             if len(document) > MAX_PAGES:
                 raise DomainLMError(f"{path} has more than {MAX_PAGES:,} pages: split it.")
             for number in range(len(document)):
                 with closing(document[number]) as page, closing(page.get_textpage()) as characters:
                     if (size := size + characters.count_chars()) > text.MAX_CHARACTERS:
                         raise DomainLMError(f"{path}: {text.too_long()}")
-                    pages.append(list(_pieces(pdfium.raw, page, characters, number)))
+                    pages.append(_page(pdfium.raw, page, characters, number, path))
     except pdfium.PdfiumError:
         raise DomainLMError(f"{path} is not a whole PDF, or it has a password: save it again.") from None
     return pages
 
 
-def _pieces(raw: Any, page: Any, characters: Any, number: int) -> Iterator[Line]:
+def _open_forms(raw: Any, document: Any, path: Path) -> None:
+    if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
+        raise DomainLMError(f"{path} is an XFA form, whose answers cannot be read: print it to a new PDF.")
+    if document.get_formtype() == raw.FORMTYPE_XFA_FOREGROUND:
+        warn_once(f"{path} is partly an XFA form, so answers may be missing: print it to a new PDF.")
+    document.init_forms()
+
+
+def _page(raw: Any, page: Any, characters: Any, number: int, path: Path) -> list[Line]:
     """Text that runs in another direction than most of the page, such as a stamp in the margin, is left out."""
-    codes = [raw.FPDFText_GetUnicode(characters, i) for i in range(characters.count_chars())]
-    letters = {i: chr(code) for i, code in enumerate(codes) if code and not chr(code).isspace()}
+    found = ((i, _letter(raw, characters, i, path)) for i in range(characters.count_chars()))
+    letters = {i: letter for i, letter in found if not letter.isspace()}
     turns = {i: round(raw.FPDFText_GetCharAngle(characters, i) * 2 / math.pi) % 4 for i in letters}
-    if not turns:
-        return
-    ((turn, _),) = Counter(turns.values()).most_common(1)
+    ((turn, _),) = Counter(turns.values() or [0]).most_common(1)
+    upright = {i: letter for i, letter in letters.items() if turns[i] == turn}
+    lines = list(_pieces(page, characters, upright, turn, number)) if upright else []
+    height = median([line.height for line in lines] or [12.0])
+    for answer, box in answers_on(raw, page):
+        left, right, top, bottom = _upright(box, turn)
+        middle = min((top + bottom) / 2, top + height)  # of its first line
+        lines.append(Line(answer, number, left, right, middle - height / 2, middle + height / 2, has_answer=True))
+    return lines
+
+
+def _letter(raw: Any, characters: Any, index: int, path: Path) -> str:
+    code = raw.FPDFText_GetUnicode(characters, index)
+    if 0xF020 <= code <= 0xF0FF:
+        raw.FPDFText_GetFontInfo(characters, index, font := ctypes.create_string_buffer(256), len(font), None)
+        return in_font(chr(code), font.value.decode("latin-1"), path)
+    if not code:
+        return unreadable("symbols of a font that is not known", path)
+    if chr(code) in _HYPHENS:
+        return "-"
+    return unicodedata.normalize("NFKC", chr(code)) if 0xFB00 <= code <= 0xFB06 else chr(code)  # ligatures
+
+
+def _pieces(page: Any, characters: Any, letters: dict[int, str], turn: int, number: int) -> Iterator[Line]:
     _, _, page_top, page_bottom = _upright(page.get_bbox(), turn)
     margin = _MARGIN * (page_bottom - page_top)
 
@@ -55,7 +89,8 @@ def _pieces(raw: Any, page: Any, characters: Any, number: int) -> Iterator[Line]
 
     parts: list[str] = []
     boxes: list[tuple[float, ...]] = []
-    for i in (i for i in letters if turns[i] == turn):
+    base: tuple[float, ...] = ()  # the last letter that stands on the line
+    for i, letter in letters.items():
         left, _, top, bottom = box = _upright(characters.get_charbox(i, loose=True), turn)
         if boxes:
             last = boxes[-1]
@@ -64,11 +99,26 @@ def _pieces(raw: Any, page: Any, characters: Any, number: int) -> Iterator[Line]
             if not level or not last[0] - height < left < last[1] + _WIDEST_SPACE * height:
                 yield line(parts, boxes)
                 parts, boxes = [], []
-            elif i - 1 not in letters:
+            elif i - 1 not in letters and not _touch_across_sizes(last, box):
                 parts.append(" ")
-        parts.append(_spelling(letters[i]))
+        if boxes and _is_raised(box, base):
+            parts.append(superscript(letter) if not letter.isalpha() else letter)
+        else:
+            parts.append(letter)
+            base = box
         boxes.append(box)
     yield line(parts, boxes)
+
+
+def _is_raised(box: tuple[float, ...], base: tuple[float, ...]) -> bool:
+    height = base[3] - base[2]
+    return box[3] - box[2] < 0.85 * height and box[3] < base[3] - 0.25 * height
+
+
+def _touch_across_sizes(first: tuple[float, ...], second: tuple[float, ...]) -> bool:
+    """PDFium makes up a space beside a superscript or a subscript."""
+    small, large = sorted(box[3] - box[2] for box in (first, second))
+    return small < 0.85 * large and second[0] - first[1] < 0.1 * small
 
 
 def _upright(box: tuple[float, ...], turn: int) -> tuple[float, ...]:
@@ -77,9 +127,3 @@ def _upright(box: tuple[float, ...], turn: int) -> tuple[float, ...]:
     for _ in range(turn):
         left, low, right, high = -high, left, -low, right
     return left, right, -high, -low
-
-
-def _spelling(letter: str) -> str:
-    if letter in _HYPHENS:
-        return "-"
-    return unicodedata.normalize("NFKC", letter) if "\ufb00" <= letter <= "\ufb06" else letter  # ligatures

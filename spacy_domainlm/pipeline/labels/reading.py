@@ -11,7 +11,7 @@ from ...errors import DomainLMError
 from ...formats.brat import read_standoff
 from ...formats.columns import MissingColumn
 from ...formats.conll import CONLL_FILES, looks_like_conll, read_conll_documents
-from ...formats.documents import TABLES, find_files, kind_of, read_any_of
+from ...formats.documents import TABLES, find_files, kind_of, read_any_of, without_leaks
 from ...formats.label_tables import TEXT_COLUMNS
 from ...formats.labels import parse_labels
 from ...formats.records import LabelError, LabelledDocument, assertion_from
@@ -72,7 +72,8 @@ class _Reader:
         mistakes, events, others = [], [], []
         for path, side in files:
             try:
-                found = self._read(path)
+                with without_leaks(path):
+                    found = self._read(path)
             except LabelError as error:
                 mistakes += error.mistakes
                 continue
@@ -112,12 +113,14 @@ class _Reader:
                 read_docbin(path, self.counts) if kind == ".spacy" else read_rows(path, self.counts, self.encoding)
             )
         except MissingColumn as error:
-            if self.files > 1 and kind not in JSON_LINES:
+            if self.files > 1 and kind not in (".jsonl", ".ndjson"):
                 return None
             cause = str(error).partition(" Name the text's column")[0]
             raise DomainLMError(f"{cause} Labelled text must be under `text` or `sentence`.") from None
         records = [record for document in documents for record in document.sentences]
         if records and not any(has_labels(record) or label_fields(record).keys() - {"sentences"} for record in records):
+            if self.files > 1 and kind == ".json":
+                return None
             if kind not in (*JSON_LINES, ".spacy"):
                 for row, _ in islice(read_any_of(path, [TEXT_COLUMNS], self.encoding), 1):
                     row.pick(["label"])  # its error lists the columns that there are

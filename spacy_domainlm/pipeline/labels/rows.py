@@ -13,11 +13,12 @@ from ...formats import prodigy
 from ...formats.columns import Row
 from ...formats.documents import kind_of, read_any_of
 from ...formats.label_tables import TEXT_COLUMNS, add_table_labels, group_of, text_of, without_stray_columns
+from ...formats.markup import without_markup
 from ...formats.records import Bounds, LabelError, LabelledDocument, TextRecord
 from ...validation import demand
 from ..annotations import registered
 
-JSON_LINES = (".jsonl", ".ndjson")
+JSON_LINES = (".jsonl", ".ndjson", ".json")
 _READING_FIELDS = {"unknown": list[Bounds], "marked": list[str], "general": bool, "words": list[str]}
 _adapter = cache(TypeAdapter)
 
@@ -33,7 +34,7 @@ def read_rows(path: Path, counts: Counter, encoding: str | None = None) -> list[
         if kind_of(path) not in JSON_LINES:
             if any(str(cells.get(name)).startswith("[{") for name, _ in _types()):
                 raise DomainLMError(f"{path} has spans in its cells. To train on what `annotate` finds, write .jsonl.")
-            found.append((row, {"id": row.place, "text": text_of(row)}))
+            found.append((row, {"id": row.place, "text": without_markup(text_of(row), path)}))
             continue
         task = prodigy.from_prodigy(cells, marks_spans, counts) if cells.keys() & prodigy.FIELDS else cells
         if task is None:
@@ -46,7 +47,9 @@ def read_rows(path: Path, counts: Counter, encoding: str | None = None) -> list[
         }
         mistakes += [f"{row.place}: {mistake}" for mistake in _mistakes(fields)][:1]
         text = cells.get("text") if fields else None  # offsets count it as it stands
-        record = cast(TextRecord, {**fields, "id": row.place, "text": text if isinstance(text, str) else text_of(row)})
+        if not isinstance(text, str):
+            text = text_of(row) if fields else without_markup(text_of(row), path)
+        record = cast(TextRecord, {**fields, "id": row.place, "text": text})
         if task is not cells:
             row = Row(row.place, list(task), list(task.values()))
         elif fields:
@@ -78,4 +81,7 @@ def _mistakes(fields: dict[str, Any]) -> Iterator[str]:
                 _adapter(kind).validate_python(fields[name], strict=True)
         except ValidationError as errors:
             error = errors.errors()[0]
-            yield f"'{'.'.join(map(str, (name, *error['loc'])))}' {demand(error)}"
+            path = (name, *error["loc"])  # the keys of `cats` and `levels` are the user's own words
+            own = [isinstance(before, str) and before.endswith(("cats", "levels")) for before in ("", *path)]
+            steps = ("NAME" if is_own else str(step) for step, is_own in zip(path, own, strict=False))
+            yield f"'{'.'.join(steps)}' {demand(error)}"

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from ...errors import DomainLMError
+from ...formats.columns import named
 from ...formats.records import LabelledDocument, TextRecord, edges, spans_in, trimmed
 from ...text.verbs import are_senses, is_sense
 from ..annotations import registered
@@ -69,16 +70,18 @@ def _trim_spans(record: TextRecord) -> None:
 
 def _check_names(record: TextRecord, allowed: Collection[str] | None, senses: bool) -> None:
     """PropBank's checks are for corpora of senses, and there for roles that look like its own."""
+    text = record["text"]
     for entity in record.get("entities", ()) if allowed else ():
         if entity["label"].casefold() not in map(str.casefold, allowed or ()):
-            raise DomainLMError(f"unknown label {entity['label']!r}; use one of {', '.join(allowed or ())}")
+            raise DomainLMError(f"unknown label {named(entity['label'], text)}; use one of {', '.join(allowed or ())}")
     for frame in record.get("frames", ()) if senses else ():
         for argument in (a for a in frame["arguments"] if _LOOKS_LIKE_PROPBANK.fullmatch(a["label"])):
             argument["label"] = argument["label"].upper()
             if not is_sense(frame["roleset"]):
-                raise DomainLMError(f"the roleset {frame['roleset']!r} has no sense, as in divide.02")
+                raise DomainLMError(f"the roleset {named(frame['roleset'], text)} has no sense, as in divide.02")
             if not (_PROPBANK.fullmatch(argument["label"]) or "words" in record):  # a converted corpus has its own
-                raise DomainLMError(f"unknown label {argument['label']!r}: PropBank has ARG0 to ARG5, and ARGM-TMP")
+                shown = named(argument["label"], text)
+                raise DomainLMError(f"unknown label {shown}: PropBank has ARG0 to ARG5, and ARGM-TMP")
 
 
 def _respell(records: Sequence[TextRecord], known: Sequence[str]) -> None:
