@@ -122,6 +122,18 @@ def test_a_labelled_cell_loses_its_markup_unless_offsets_count_it(tmp_path):
     assert [document.text for document in read_labelled([tmp_path])] == ["No drain.", "<p>No drain.</p>"]
 
 
+def test_labels_as_spreadsheets_and_pandas_save_them(tmp_path):
+    rows = ["1,One.,caf\u00e9,1", "1.0,Two.,caf\u00e9,2", "1,Three.,cafe\u0301.,3", ",Total,,6"]
+    (tmp_path / "a.csv").write_text("\n".join(["patient,text,label,score", *rows]), encoding="utf-8")
+    task = {"text": "Cut it.", "answer": "Accept", "spans": [{"start": 4.0, "end": 6.0, "label": "X"}]}
+    (tmp_path / "b.jsonl").write_text(json.dumps(task))
+    (tmp_path / "c.ANN").write_text("T1\tX 4 6\tit")
+    (tmp_path / "c.TXT").write_text("Cut it.")
+    table, prodigy, brat = (document.sentences for document in read_labelled([tmp_path]))
+    assert [record["cats"] for record in table] == [{"caf\u00e9": 1}] * 3
+    assert prodigy[0]["entities"] == brat[0]["entities"] == [{"start": 4, "end": 6, "label": "X"}]
+
+
 def test_a_single_document_is_split_by_sentence(tmp_path):
     (tmp_path / "a.labels").write_text("".join(f"- Day {n} was quiet.\n" for n in range(10)))
     summary = convert_labels([tmp_path / "a.labels"], tmp_path / "out", dev=0.2)

@@ -80,6 +80,8 @@ def test_markdown_keeps_powers_and_what_is_never_closed():
         ("a.json", b'{"Secret": {"text": "a"}, "b": 1}', "no column 'text'"),
         ("a.json", b'[{"text": "ok"},\n{"text": "Secret', "a.json:2: not valid JSON"),
         ("a.json", b'[{"text": "ok"}, "Secret"]', "a.json:2: a record must be"),
+        ("a.jsonl", b'[\n{"text": "Secret"}\n]', "give it the ending .json"),
+        ("a.csv", b"id,note\n1,Secret", "--text-col"),
         ("a.rtf", b"Secret", "not RTF"),
         ("a.csv", b"id,text\n1,Secret, words", "a.csv:2: 3 cells under 2 columns"),
         ("a.csv", b'id,text\n1,ok\n2,"Secret\n3,ok', "a.csv:3: the row cannot be read"),

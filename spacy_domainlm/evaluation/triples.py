@@ -33,7 +33,7 @@ def read_triples(file: Path) -> list[Triple]:
         sentences = tuple(" ".join(with_our_mask(cell_text(row[name])).split()) for name in _SENTENCES)
         if not all(sentences):
             raise DomainLMError(f"{place}: a triple needs three sentences.")
-        if not (odd := re.fullmatch(r"([123])([.,]0+)?", cell_text(row["Annotation"]))):
+        if not (odd := re.fullmatch(r"([123])([.,]0+)?([eE]\+?0+)?", cell_text(row["Annotation"]))):
             raise DomainLMError(f"{place}: Annotation must be 1, 2 or 3, the number of the odd sentence.")
         ending = re.search(r"\bv(\d+)$", cell_text(row.get("IDs")), re.IGNORECASE)
         triples.append(Triple(sentences, int(odd[1]) - 1, f"T{ending[1]}" if ending else None))

@@ -35,10 +35,15 @@ class _Mention(NamedTuple):
     words: str
 
 
+def beside(path: Path, suffix: str) -> Path | None:
+    """The other file of a pair."""
+    return next(filter(Path.is_file, map(path.with_suffix, (suffix, suffix.upper()))), None)
+
+
 def read_standoff(path: Path, counts: Counter, encoding: str | None = None) -> TextRecord:
     """The whole document. Every `T` line is an entity, and every event a frame. `counts` gets what is left out."""
-    if not (source := path.with_suffix(".txt")).is_file():
-        raise DomainLMError(f"{path} has no {source.name} beside it.")
+    if not (source := beside(path, ".txt")):
+        raise DomainLMError(f"{path} has no {path.stem}.txt beside it.")
     mentions: dict[str, _Mention] = {}
     events: dict[str, list[list[str]]] = {}
     said: dict[str, list[list[str]]] = {}

@@ -103,8 +103,7 @@ def missing_column(where: str, wanted: str, names: Iterable[object]) -> DomainLM
         found = "its header may be missing, and what looks like data is not shown"
     elif len(shown) < len(cells):
         found += f", and {len(cells) - len(shown)} more, not shown since they may be data"
-    hint = " Name the text's column with --text-col (in the workflow: --vars.text_col)." if wanted == "text" else ""
-    error = MissingColumn(f"{where} has no column {wanted!r}; {found}.{hint}")
+    error = MissingColumn(f"{where} has no column {wanted!r}; {found}.")
     error.column = wanted
     return error
 

@@ -157,9 +157,14 @@ def read_records(
         rows = _rows(path, required, encoding, separator)
         return (row if isinstance(row, Reject) else _record(path, row, required) for row in rows)
 
-    for record in _of_each(find_files(inputs), read):
-        fits = isinstance(record, Reject) or len(record.text) <= text.MAX_CHARACTERS
-        yield record if fits else Reject(record.place, text.too_long())
+    try:
+        for record in _of_each(find_files(inputs), read):
+            fits = isinstance(record, Reject) or len(record.text) <= text.MAX_CHARACTERS
+            yield record if fits else Reject(record.place, text.too_long())
+    except MissingColumn as error:
+        if error.column == "text":
+            error.args = (f"{error} Name the text's column with --text-col (in the workflow: --vars.text_col).",)
+        raise
 
 
 def _of_each(files: Sequence[Path], read: Callable[[Path], Iterator[Readable]]) -> Iterator[Readable]:

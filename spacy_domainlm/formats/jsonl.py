@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..errors import DomainLMError
 from ..files import replacing
 from . import text
 from .archives import unpacked
@@ -41,6 +42,8 @@ def _parse(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, An
             yield Reject(place, too_long())
         elif BAD_BYTE.search(line):
             yield Reject(place, UNDECODABLE)
+        elif number == 1 and line.strip() == "[":
+            raise DomainLMError(f"{path} is a JSON array, not JSON Lines: give it the ending .json.")
         elif line.strip():
             try:
                 record = json.loads(line, strict=False)

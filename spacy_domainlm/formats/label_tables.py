@@ -19,6 +19,7 @@ _LEVELS = ("levels", "level")
 _SCALE = re.compile(r"(?i)(.+?)[\s_-]+(?:score|level|lvl)|(score|rating|level)")
 _PATIENTS = ("patient", "patient id")
 _GROUPS = (*_PATIENTS, "note", "note id", "document", "document id", "doc id", "report id")
+_TOTALS = ("total", "totals", "grand total", "sum", "mean", "average", "totaal", "gemiddelde")
 _NO_CLASS = ("none", "geen", "-")
 _NO_LEVEL = ("", "?", "-", "none", "null", "nan", "na", "n/a")
 
@@ -33,7 +34,13 @@ def text_of(row: Row) -> str:
 def group_of(row: Row) -> tuple[str, bool]:
     """What the row stays with when labels are split, and whether that is a patient."""
     column, value = _cell(row, _GROUPS) or ("", None)
-    return (_name(value), column in _PATIENTS) if _name(value) else (row.place, False)
+    name = re.sub(r"^(\d+)[.,]0$", r"\1", _name(value))  # as pandas saves a column of numbers with a gap
+    return (name, column in _PATIENTS) if name else (row.place, False)
+
+
+def is_total(row: Row) -> bool:
+    """Whether it is the sum that people put under a column of scores."""
+    return text_of(row).rstrip(":").casefold() in _TOTALS and not cell_text((_cell(row, _CLASSES) or ("", ""))[1])
 
 
 def without_stray_columns(row: Row, counts: Counter) -> Row:

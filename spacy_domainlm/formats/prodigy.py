@@ -8,7 +8,7 @@ FIELDS = ("spans", "answer", "accept")
 
 def from_prodigy(task: dict[str, Any], marks_spans: bool, counts: Counter) -> dict[str, Any] | None:
     """None for a task that says nothing sure. In a file that `marks_spans`, a task without any has no entities."""
-    answer, relations = task.get("answer", "accept"), task.get("relations")
+    answer, relations = str(task.get("answer", "accept")).strip().lower(), task.get("relations")
     view, spans = task.get("_view_id"), task.get("spans", [])
     yes_or_no = "answer" in task and isinstance(task.get("label"), str) and (view == "classification" or not spans)
     if answer != "accept" and not (answer == "reject" and yes_or_no):

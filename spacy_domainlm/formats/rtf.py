@@ -36,7 +36,8 @@ def read_rtf(data: bytes, where: object, encoding: str | None = None) -> str:
     while binary := _BINARY.search(data, at):  # pictures, whose bytes are no text
         parts.append(data[at : binary.start()])
         at = binary.end() + int(binary[1])
-    if not START.search(source := decode(b"".join([*parts, data[at:]]), where, encoding)):
+    source = decode(b"".join([*parts, data[at:]]), where, encoding)
+    if source.strip() and not START.search(source):
         raise DomainLMError(f"{where} is not RTF: save it again, or give it the ending of its format.")
     return rtf_to_text(source, where)
 

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from ...errors import DomainLMError
-from ...formats.brat import read_standoff
+from ...formats.brat import beside, read_standoff
 from ...formats.columns import MissingColumn
 from ...formats.conll import CONLL_FILES, looks_like_conll, read_conll_documents
 from ...formats.documents import TABLES, find_files, kind_of, read_any_of, without_leaks
@@ -100,7 +100,7 @@ class _Reader:
         kind = kind_of(path)
         if kind == ".ann":
             return [LabelledDocument(path.stem, [[read_standoff(path, self.counts, self.encoding)]])]
-        if kind == ".txt" and path.with_suffix(".ann").exists():
+        if kind == ".txt" and beside(path, ".ann"):
             return []
         if kind in CONLL_FILES or (kind in (".tsv", ".txt") and looks_like_conll(path, self.encoding)):
             return read_conll_documents(path, self.encoding, whole=self.files >= _MANY_FILES)
@@ -115,8 +115,7 @@ class _Reader:
         except MissingColumn as error:
             if self.files > 1 and kind not in (".jsonl", ".ndjson"):
                 return None
-            cause = str(error).partition(" Name the text's column")[0]
-            raise DomainLMError(f"{cause} Labelled text must be under `text` or `sentence`.") from None
+            raise DomainLMError(f"{error} Labelled text must be under `text` or `sentence`.") from None
         records = [record for document in documents for record in document.sentences]
         if records and not any(has_labels(record) or label_fields(record).keys() - {"sentences"} for record in records):
             if self.files > 1 and kind == ".json":

@@ -12,7 +12,7 @@ from ...errors import DomainLMError
 from ...formats import prodigy
 from ...formats.columns import Row
 from ...formats.documents import kind_of, read_any_of
-from ...formats.label_tables import TEXT_COLUMNS, add_table_labels, group_of, text_of, without_stray_columns
+from ...formats.label_tables import TEXT_COLUMNS, add_table_labels, group_of, is_total, text_of, without_stray_columns
 from ...formats.markup import without_markup
 from ...formats.records import Bounds, LabelError, LabelledDocument, TextRecord
 from ...validation import demand
@@ -26,6 +26,9 @@ _adapter = cache(TypeAdapter)
 def read_rows(path: Path, counts: Counter, encoding: str | None = None) -> list[LabelledDocument]:
     """A document for each row, or for each patient or note if a column names those."""
     rows = [row for row, _ in read_any_of(path, [TEXT_COLUMNS], encoding)]
+    if rows and kind_of(path) not in JSON_LINES and is_total(rows[-1]):
+        counts["rows_of_totals"] += 1
+        rows.pop()
     marks_spans = any("spans" in row.names for row in rows)
     found: list[tuple[Row, TextRecord]] = []
     mistakes = []
@@ -45,6 +48,7 @@ def read_rows(path: Path, counts: Counter, encoding: str | None = None) -> list[
             for name, _ in _types()
             if name in task and (name != "levels" or isinstance(task[name], dict))
         }
+        _make_offsets_whole(fields)
         mistakes += [f"{row.place}: {mistake}" for mistake in _mistakes(fields)][:1]
         text = cells.get("text") if fields else None  # offsets count it as it stands
         if not isinstance(text, str):
@@ -68,6 +72,16 @@ def read_rows(path: Path, counts: Counter, encoding: str | None = None) -> list[
 
 def _types() -> list[tuple[str, Any]]:
     return [*(field for annotation in registered() for field in annotation.fields.items()), *_READING_FIELDS.items()]
+
+
+def _make_offsets_whole(value: object) -> None:
+    """In place. Tables of numbers with gaps, as pandas and R have them, write 8 as 8.0."""
+    if isinstance(value, dict) and {"start", "end"} <= value.keys():
+        value |= {
+            key: int(value[key]) for key in ("start", "end") if type(value[key]) is float and value[key].is_integer()
+        }
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _make_offsets_whole(item)
 
 
 def _mistakes(fields: dict[str, Any]) -> Iterator[str]:

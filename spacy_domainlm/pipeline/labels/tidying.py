@@ -1,6 +1,7 @@
 """Bring labels as people write them into one form: one spelling for a name, tight spans, and classes of 0 or 1."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
@@ -85,12 +86,15 @@ def _check_names(record: TextRecord, allowed: Collection[str] | None, senses: bo
 
 
 def _respell(records: Sequence[TextRecord], known: Sequence[str]) -> None:
-    """Names that differ only in case are one: as it is known, or else as it is most often written."""
+    """Names that differ only in case, a final full stop or Unicode's form are one.
+
+    It is spelt as it is known, or else as it is most often written.
+    """
 
     def spellings(names: Iterable[str]) -> dict[str, str]:
         counts = Counter(names)
-        best = {name.casefold(): name for name in reversed([*known, *(name for name, _ in counts.most_common())])}
-        return {name: name if name in known else best[name.casefold()] for name in counts}
+        best = {_plain(name): name for name in reversed([*known, *(name for name, _ in counts.most_common())])}
+        return {name: name if name in known else best[_plain(name)] for name in counts}
 
     frames: list[Any] = [frame for record in records for frame in record.get("frames", ())]
     entities: list[Any] = [entity for record in records for entity in record.get("entities", ())]
@@ -105,6 +109,10 @@ def _respell(records: Sequence[TextRecord], known: Sequence[str]) -> None:
         table.update([(best[name], table.pop(name)) for name in list(table)])
     for record in (record for record in records if "classes" in record):
         record["classes"] = [best[name] for name in record["classes"]]
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
 
 
 def _cats_in(record: TextRecord) -> Iterator[Cats]:
