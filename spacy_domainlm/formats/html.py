@@ -144,8 +144,8 @@ def _style(declarations: str) -> dict[str, str]:
 def _rules(tree: LexborHTMLParser) -> dict[int, str]:
     """What the page's style sheets say of each element. Later rules hold; those under `@media` are passed over."""
     found: dict[int, str] = {}
-    for sheet in tree.css("style"):
-        source = re.sub(r"(?s)/\*.*?(?:\*/|\Z)|<!--|-->", "", sheet.text())
+    for sheet in dict.fromkeys(sheet.text() for sheet in tree.css("style")):
+        source = re.sub(r"(?s)/\*.*?(?:\*/|\Z)|<!--|-->", "", sheet)
         source = re.sub(r"@[^{};@]*+(?:;|\{(?:[^{}]|\{[^{}]*+\})*+\})", "", source)
         for selector, _, declarations in (rule.partition("{") for rule in source.split("}")):
             with suppress(SelectolaxError):

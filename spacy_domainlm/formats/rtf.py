@@ -106,7 +106,7 @@ class _Document:
         parts = f"0{_LOOK}{stripped}".encode("utf-16", "surrogatepass").decode("utf-16", "replace").split(_LOOK)
         looks = list(self.looks)
         shown = (as_shown(text, looks[int(n)], self.where) for n, text in zip(parts[::2], parts[1::2], strict=True))
-        return "".join(shown).replace("\u2011", "-").replace("\xad", "").replace("\r", "\n")
+        return "".join(shown).replace("\r", "\n")
 
     def _mark(self, look: Look) -> str:
         return f"{_LOOK}{self.looks.setdefault(look, len(self.looks))}{_LOOK}"
@@ -157,6 +157,8 @@ class _Document:
         source = re.sub(f"{_LOOK}\\d+{_LOOK}", "", source)
         entries = [strip(f"{{{entry}}}") for entry in re.findall(r"\\ffl\b ?([^{}]*)", source)]
         numbers = {name: int(number) for name, number in re.findall(r"\\(ffres|ffdefres)(\d+)", source)}
+        if "FORMCHECKBOX" in source and "\\formfield" not in source:
+            return unreadable("check boxes that were saved without their state", self.where)
         choice = numbers.get("ffres", 25)
         choice = numbers.get("ffdefres", 0) if choice == 25 else choice  # 25 says that nothing was chosen
         return field_text(strip(f"{{{source}}}", errors="replace"), choice, entries, look.font, self.where)

@@ -20,6 +20,7 @@ _SUPERSCRIPTS = str.maketrans("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸
 _RAISED_SIGNS = {"o": "°", "TM": "™"}
 _ORDINAL = re.compile(r"(?i)st|nd|rd|th|s?te|de|er?|[eè]?[mr]e")
 _SYMBOL_CODES = re.compile("[\uf020-\uf0ff]")  # how programs store the signs of any symbol font
+_BULLET = "\uf0b7"  # that of Symbol, which is often pasted without its font
 _OTHER_NAMES = {"symbolmt": "symbol", "wingdingsregular": "wingdings", "monotypesorts": "zapfdingbats"}
 
 
@@ -43,7 +44,7 @@ def as_shown(text: str, look: Look, where: object) -> str:
 
 def in_font(text: str, font: str, where: object) -> str:
     signs = _signs(font)
-    shown = _SYMBOL_CODES.sub(UNREADABLE, text.translate(signs) if signs else text)
+    shown = _SYMBOL_CODES.sub(UNREADABLE, (text.translate(signs) if signs else text).replace(_BULLET, "•"))
     if shown.count(UNREADABLE) > text.count(UNREADABLE):
         unreadable("symbols of a font that is not known", where)
     return shown
@@ -75,7 +76,7 @@ def laid_out(text: str) -> str:
         lines = match[0].count("\n") + (LINE in match[0].partition("\n")[0])
         return "\n" * min(lines, 2) or match[0]
 
-    return _GAP.sub(gap, with_superscripts(text)).strip()
+    return _GAP.sub(gap, with_superscripts(text)).replace("\u2011", "-").replace("\xad", "").strip()
 
 
 def with_superscripts(text: str) -> str:

@@ -108,18 +108,18 @@ def _open(path: Path, data_only: bool) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # they are about styles and extensions, which are not read
             file = office_file(path, path)
-            return load_workbook(file, read_only=not _has_fonts_inline(file), data_only=data_only, rich_text=True)
+            # Excel keeps a cell's fonts with the shared strings. Others openpyxl reads only with the whole workbook.
+            return load_workbook(file, read_only=not _sheets_hold(file, b"<rPr>"), data_only=data_only, rich_text=True)
     except (zipfile.BadZipFile, KeyError):
         raise DomainLMError(f"{path} is not an .xlsx workbook, or it has a password: save it again.") from None
 
 
-def _has_fonts_inline(file: str | IO[bytes]) -> bool:
-    """Excel keeps a cell's fonts with the shared strings. Any others openpyxl reads only with the whole workbook."""
+def _sheets_hold(file: Path | str | IO[bytes], pattern: bytes) -> bool:
     with zipfile.ZipFile(file) as archive:
         for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
             with archive.open(name) as sheet:
                 while chunk := sheet.read(2**20):
-                    if b"<rPr>" in chunk + sheet.peek(5):  # type: ignore[attr-defined]
+                    if re.search(pattern, chunk + sheet.peek(8)):  # type: ignore[attr-defined]
                         return True
     return False
 
@@ -143,6 +143,8 @@ def _is_bare(cell: Any) -> bool:
 
 def _formulas(path: Path, title: str) -> set[tuple[int, int]]:
     """Their rows, from 1, and columns, from 0. openpyxl gives either formulas or values, so this reads all again."""
+    if not _sheets_hold(path, b"[/:]f>"):
+        return set()
     with closing(_open(path, data_only=False)) as workbook:
         rows = enumerate(_rows(workbook[title]), 1)
         return {(number, n) for number, row in rows for n, cell in enumerate(row) if cell.data_type == "f"}

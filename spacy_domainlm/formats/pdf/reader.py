@@ -57,12 +57,18 @@ def _page(raw: Any, page: Any, characters: Any, number: int, path: Path) -> list
     ((turn, _),) = Counter(turns.values() or [0]).most_common(1)
     upright = {i: letter for i, letter in letters.items() if turns[i] == turn}
     lines = list(_pieces(page, characters, upright, turn, number)) if upright else []
-    height = median([line.height for line in lines] or [12.0])
-    for answer, box in answers_on(raw, page):
-        left, right, top, bottom = _upright(box, turn)
-        middle = min((top + bottom) / 2, top + height)  # of its first line
-        lines.append(Line(answer, number, left, right, middle - height / 2, middle + height / 2, has_answer=True))
-    return lines
+    return lines + [_answer(text, _upright(box, turn), lines, number) for text, box in answers_on(raw, page)]
+
+
+def _answer(text: str, box: tuple[float, ...], lines: list[Line], number: int) -> Line:
+    """It is put level with the first line of text beside its box, since boxes are taller than their questions."""
+    left, right, top, bottom = box
+    beside = [line for line in lines if top < (line.top + line.bottom) / 2 < bottom]
+    if question := min(beside, key=lambda line: (line.left > left, line.top), default=None):
+        top, bottom = question.top, question.bottom
+    else:
+        bottom = min(bottom, top + median([line.height for line in lines] or [bottom - top]))
+    return Line(text, number, left, right, top, bottom, has_answer=True)
 
 
 def _letter(raw: Any, characters: Any, index: int, path: Path) -> str:
