@@ -6,7 +6,7 @@ base_licenses:
   FacebookAI/roberta-base: MIT
   distilbert/distilroberta-base: Apache-2.0
 sources:
-  - name: "spacy_domainlm's starter data and explanatory prose: model-written and model-labelled"
+  - name: "spacy_domainlm's starter data, terminology and explanatory prose: model-written and model-labelled"
     license: MIT
 limits:
   - The surgical labels are model-written and model-labelled, and no clinician has checked them. Scores on them are

@@ -6,7 +6,7 @@ base_licenses:
   FacebookAI/roberta-base: MIT
   distilbert/distilroberta-base: Apache-2.0
 sources:
-  - name: "spacy_domainlm's starter data, the default text and labels: model-written and model-labelled"
+  - name: "spacy_domainlm's starter data, the default text, labels and terminology: model-written and model-labelled"
     license: MIT
   - name: "Roleset names and role numbers follow PropBank 3.4, by the PropBank project"
     license: CC BY-SA 4.0 (its frame files, which are not included)

@@ -16,10 +16,12 @@ from spacy_domainlm.cli import main
 from spacy_domainlm.pipeline.records import doc_to_record
 
 SENTENCE = "The duct was clipped with a Hem-o-lok."
+TERMS = ROOT / "assets/terms/surgical.tsv"
 
 
 def load_config(encoder, labels, name="surgical.cfg", steps=1, **overrides):
     paths = {"paths.encoder": str(encoder), "paths.train": str(labels), "paths.dev": str(labels)}
+    paths |= {} if name == "dutch.cfg" else {"paths.terms": str(TERMS)}
     heads = ("textcat", "levels") if name == "dutch.cfg" else ("textcat", "srl", "ner")
     small = {f"components.{head}.model.width": 48 for head in heads} | {"components.assertion.model.width": 16}
     settings = {**paths, **small, "training.max_steps": steps, **overrides}

@@ -48,6 +48,13 @@ class SurgicalBuild(Build):
         self.reads(self.lm_dir)
         self._train(config, model, {"training.max_steps": self.number(steps), **settings})
 
+    def _train(self, config: str | Path, model: Path, settings: Mapping[str, Any]) -> None:
+        from spacy.util import load_config
+
+        if terms := load_config(config).get("paths", {}).get("terms"):
+            self.reads(terms)
+        super()._train(config, model, settings)
+
     def publish(self) -> None:
         from ...project.wheels import publish_all
 
