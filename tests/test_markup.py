@@ -32,6 +32,14 @@ CASES = [
     (rtf(r"{\header W}A{\footnote B}.{\shp{\*\shpinst{\shptxt C}}{\shprslt{\*\do{\dptxbxtext C}}}}"), "A.\n\nB\n\nC"),
     (rtf(r"Drain:\cell no\cell\row a\cell b\cell\row {\pntext\f1\'b7\tab}c"), "Drain: no\n\na\n\nb\n\n•\tc"),
     (rtf("One.") + "\r\n" + rtf("Two.") + "Addendum.", "One.\n\nTwo.\n\nAddendum."),
+    (rtf(r"\f2\'e4\'e0\plain  caf\'e9 {\upr{?}{\*\ud{\u8805?}}} C:\\bin2 ok"), "да café ≥ C:\\bin2 ok"),
+    (r"{\rtf1\deff1{\fonttbl{\f0 Arial;}{\f1\fcharset161 Arial Greek;}}\'ecg \f0 caf\'e9}", "μg café"),
+    (r"{\rtf1\deff0{\fonttbl\f0 Symbol;\f1 Arial;}m\f1 g}", "µg"),
+    (r"{\rtf1\pc 50 \'e6g}{\rtf1\mac caf\'8e}", "50 µg\n\ncafé"),
+    ("<td>No</td><td>drain</td>", "No\n\ndrain"),
+    ("<p>5 <span style='font: bold 12pt/1.2 Symbol'>m</span>g<textarea>No drain</textarea>", "5 µg No drain"),
+    ('<p><![CDATA[No drain]]><p class="x>No leak', 'No drain<p class="x>No leak'),
+    ('<span style="color:red">No drain', "No drain"),
     ("<p>Closed\n with PDS.</p><p><b>N</b>o drain.<br>Done.</p>", "Closed with PDS.\n\nNo drain.\nDone."),
     ("<DIV>a</DIV><DIV>b<BR></DIV><DIV><BR></DIV><DIV>c&nbsp;d</DIV>", "a\nb\n\nc d"),
     ("<p>Pain <3, K <LLN and >2, <PERSON> a<b or c>d &lt;5</p>", "Pain <3, K <LLN and >2, <PERSON> a<b or c>d <5"),
@@ -70,7 +78,13 @@ def test_any_words_come_back(words):
 def test_files_in_other_encodings_and_with_pictures(tmp_path):
     (tmp_path / "a.html").write_bytes('<meta charset="windows-1251"><p>да'.encode("cp1251"))
     (tmp_path / "b.rtf").write_bytes(rb"{\rtf1 Seen{\pict\bin3 " + b"\x81}{" + b"}.}")
-    assert [record.text for record in read_records([tmp_path])] == ["да", "Seen."]
+    (tmp_path / "c.rtf").write_bytes(r"{\rtf1\ansicpg1251 да}".encode("cp1251"))
+    assert [record.text for record in read_records([tmp_path])] == ["да", "Seen.", "да"]
+
+
+def test_a_symbol_of_an_unknown_font_is_no_letter(caplog):
+    assert without_markup(r"{\rtf1{\fonttbl{\f1\fcharset2 Signs;}}50 {\f1 m}g}", "a.rtf") == "50 \ufffdg"
+    assert "font that is not known" in caplog.text
 
 
 def test_damaged_rtf_is_told(tmp_path, caplog):

@@ -61,6 +61,11 @@ def test_markdown_is_reduced_to_prose():
     assert markdown_to_text(source) == "# Repair\n\nThe sac is freed if <5 mm or >2 cm.\n\nUse 2*3 mm_x & go."
 
 
+def test_markdown_joins_no_words_or_numbers():
+    source = "<PERSON> had a 5*3*2 cm `4*4` *cyst*<br>and\n\n<div>no</div><div>drain</div>"
+    assert markdown_to_text(source) == "<PERSON> had a 5*3*2 cm 4*4 cyst\nand\n\nno\ndrain"
+
+
 def test_markdown_keeps_powers_and_what_is_never_closed():
     source = "10<sup>9</sup>/L on 2 cm<sup>2</sup>\n\n<!-- gone -->\n\n<!-- a {{ b ![ c [^ d [^[^"
     assert markdown_to_text(source) == "10⁹/L on 2 cm²\n\n<!-- a {{ b ![ c [^ d [^[^"
@@ -76,6 +81,9 @@ def test_markdown_keeps_powers_and_what_is_never_closed():
         ("a.csv", b"NoteID,Secret\n1,a", "it has: NoteID, and 1 more"),
         ("a.csv", "id,text\n1,Secret".encode("utf-16-le"), "--encoding utf-16-le"),
         ("a.txt", "Secret".encode("utf-16-be"), "UTF-16"),
+        ("a.txt", "Привет Secret".encode("utf-16-le"), "UTF-16"),
+        ("a.txt", b"PK\x03\x04\x14\0\x06\0Secret", "is no text"),
+        ("a.json", b'{"text": {"status": "Secret", "div": "a"}}', "not text"),
         ("a.jsonl", b'{"Secret": "a"}', "no column 'text'"),
         ("a.json", b'{"Secret": {"text": "a"}, "b": 1}', "no column 'text'"),
         ("a.json", b'[{"text": "ok"},\n{"text": "Secret', "a.json:2: not valid JSON"),

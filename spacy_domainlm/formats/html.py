@@ -18,8 +18,8 @@ _BREAKS = {
     **dict.fromkeys(_LINES, LINE),
     **dict.fromkeys((*_HEADINGS, *"blockquote dl figure hr ol p pre table ul".split()), PARAGRAPH),
 }
-_ENDINGS = {"br": "\n", "td": CELL, "th": CELL, "tr": ROW}
-_NOT_SHOWN = ("head", "title", "script", "style", "template", "noscript", "del", "button", "rt", "rp", "xml")
+_ENDINGS = {"br": "\n", "td": CELL, "th": CELL, "tr": ROW, "textarea": " ", "button": " "}
+_NOT_SHOWN = ("head", "title", "script", "style", "template", "noscript", "del", "rt", "rp", "xml")
 # Besides those that are closed. Any other word between angle brackets is text, as in "<PERSON>" or "<LLN and >ULN".
 _OPEN_TAGS = {
     *"a area b base big body br col colgroup dd div dl dt em embed font head hr html i img input li link meta".split(),
@@ -27,13 +27,18 @@ _OPEN_TAGS = {
     *_HEADINGS,
 }
 _FLAGS = "checked|compact|disabled|hidden|multiple|noshade|nowrap|readonly|required|selected"
-_TAG = re.compile(rf"""(?i)</?([a-z][\w:-]*+)(?:\s*+/?|\s[^<>=]*+=(?:"[^"]*+"|[^<>])*+|(?:\s++(?:{_FLAGS}))++\s*/?)>""")
+_TAG = re.compile(
+    rf"""(?i)</?([a-z][\w:-]*+)(?:\s*+/?|\s[^<>=]*+=(?:"[^"]*+"|[^<>"])*+|(?:\s++(?:{_FLAGS}))++\s*/?)>"""
+)
 _CLOSING = re.compile(r"</([a-zA-Z][\w:-]*+)\s*+>")
-_SURE_SIGN = re.compile(r"(?i)<(?:br|hr|p|div|li|html|body)\s*+(?:/?>|[\w-]++=)|<!doctype html")
+_SURE_SIGN = re.compile(r"(?i)<(?:br|hr|p|div|li|span|font|html|body)\s*+(?:/?>|[\w-]++=)|<!doctype html")
+_CDATA = re.compile(r"<!\[CDATA\[|(?<!\])\]\]>")
+_CUT_TABLE = re.compile(r"(?i)\s*+<t(?:[dhr]|body|head)\b")  # cells outside a table would run together
 _ENTITY = re.compile(r"&(#\d{2,7}|#[xX][0-9a-fA-F]{2,6}|\w{2,8});")
 _CHARSET = re.compile(rb"""(?i)<meta[^<>]*charset=["']?(?!utf|us-|unicode|windows-1252|iso-8859-1\b)([\w-]+)""")
 _PROPERTIES = "display|visibility|mso-hide|font-family|vertical-align|text-decoration|white-space"
 _STYLE = re.compile(rf"(?i)(?<![\w-])({_PROPERTIES})[\w-]*+\s*+:\s*+([^;,!]*)")
+_SHORT_FONT = re.compile(r"(?<![\w-])font\s*+:[^;]{0,80}\d(?:[a-z]++|%)?\s")  # the family follows the size
 _OWN_STYLES = {
     **dict.fromkeys(("pre", "textarea"), {"white-space": "pre"}),
     **dict.fromkeys(("s", "strike"), {"text-decoration": "line-through"}),
@@ -61,7 +66,8 @@ def without_entities(text: str) -> str:
 
 def html_to_text(source: str, where: object) -> str:
     """Headings get a `#` and list items their mark, as in Markdown."""
-    tree = LexborHTMLParser(_escaped(source))
+    source = _escaped(_CDATA.sub("", source))
+    tree = LexborHTMLParser(f"<table>{source}" if _CUT_TABLE.match(source) else source)
     # A plain note with a few words in bold keeps its lines.
     keeps_lines = not tree.css_first("br, p, div, li, table")
     text = "".join(_pieces(tree, keeps_lines, where))
@@ -130,7 +136,7 @@ def _own_text(node: LexborNode, numbers: dict[int, int], where: object) -> str:
             return f" {node.attributes.get('value') or ''} "
     if node.tag in ("iframe", "object", "embed"):
         return unreadable("embedded objects", where)
-    return " " if node.tag == "option" else ""
+    return " " if node.tag in ("option", "textarea", "button") else ""
 
 
 def _chosen(select: LexborNode) -> list[LexborNode]:
@@ -138,7 +144,8 @@ def _chosen(select: LexborNode) -> list[LexborNode]:
 
 
 def _style(declarations: str) -> dict[str, str]:
-    return {name: value.strip(" '\"\n") for name, value in _STYLE.findall(declarations.lower()) if value.strip()}
+    found = _STYLE.findall(_SHORT_FONT.sub("font-family:", declarations.lower()))
+    return {name: value.strip(" '\"\n") for name, value in found if value.strip()}
 
 
 def _rules(tree: LexborHTMLParser) -> dict[int, str]:
@@ -149,6 +156,6 @@ def _rules(tree: LexborHTMLParser) -> dict[int, str]:
         source = re.sub(r"@[^{};@]*+(?:;|\{(?:[^{}]|\{[^{}]*+\})*+\})", "", source)
         for selector, _, declarations in (rule.partition("{") for rule in source.split("}")):
             with suppress(SelectolaxError):
-                for node in tree.css(selector.strip()) if _STYLE.search(declarations) else ():
+                for node in tree.css(selector.strip()) if _style(declarations) else ():
                     found[node.mem_id] = f"{found.get(node.mem_id, '')};{declarations}"
     return found

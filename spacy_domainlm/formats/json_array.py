@@ -45,6 +45,7 @@ def _records(content: object, required: Sequence[str], where: str) -> list:
         arrays = [value for value in columns if isinstance(value, list) and value and isinstance(value[0], dict)]
         fitting = [array for array in arrays if is_header(list(array[0]), required, where)]
         return [record for array in fitting for record in array] or [content]
-    if all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):  # as pandas saves
+    is_table = all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns)
+    if is_table and (len(columns) != 1 or all(map(str.isdecimal, columns[0]))):  # as pandas saves
         return [{name: column[key] for name, column in content.items()} for key in (columns or [{}])[0]]
     return [content]

@@ -17,7 +17,9 @@ _PARSER.use(footnote_plugin, inline=False, always_match_refs=True)
 _JEKYLL = re.compile(r"\{[%{:][^{}\n]*+\}\}?")
 _CITATION = re.compile(r"[\d,–\- ]+")
 _RAISED = re.compile(r"(?:(?<=\d)|(?<=\bm)|(?<=\b[cdkmµμ]m))<sup>([-–]?\d+)</sup>|<sup>[\d,–\- ]++</sup>")
-_TAG = re.compile(r"<!--(?s:.*?)(-->|\Z)|</?(?!mask>)[a-zA-Z][a-zA-Z0-9]*+( [^<>=]*+=[^<>]*+| ?/)?>")
+_TAG = re.compile(r"<!--(?s:.*?)(-->|\Z)|</?(?!mask>|[A-Z]{2,}>)[a-zA-Z][a-zA-Z0-9]*+( [^<>=]*+=[^<>]*+| ?/)?>")
+_LINE_BREAK = re.compile(r"(?i)(?:<br\s*+/?>|</(?:div|li|p|t[dh])>)[ \n]*+")
+_TIMES = re.compile(r"(?<=\d)\*(?=\d)")  # "5*3*2 cm" has no emphasis
 _FOOTNOTE = re.compile(r"\[\^[^\s\[\]]++\]")
 
 
@@ -34,6 +36,7 @@ _PARSER.inline.ruler.at("footnote_ref", _skip_footnote)
 def markdown_to_text(source: str) -> str:
     """A raised number is a citation, and left out, unless it is a power of a number or of a length."""
     source = _RAISED.sub(lambda match: superscript(match[1] or ""), _JEKYLL.sub("", source))
+    source = _TIMES.sub("&#42;", source)
     closed, end, rest = source.rpartition("-->")
     tree = SyntaxTreeNode(_PARSER.parse(closed + end + rest.replace("<!--", "&lt;!--")))  # or it would hide the rest
     return re.sub(r"\n{3,}", "\n\n", _text(tree)).strip()
@@ -44,12 +47,14 @@ def _text(node: SyntaxTreeNode) -> str:
         return ""
     inner = "".join(_items(node) if node.type.endswith("_list") else map(_text, node.children))
     match node.type:
-        case "text" | "code_inline":
+        case "text":
             return node.content
+        case "code_inline":
+            return node.content.replace("&#42;", "*")
         case "softbreak" | "hardbreak":
             return "\n"
         case "html_inline" | "html_block":
-            return html.unescape(_TAG.sub("", node.content)) + "\n" * (node.type == "html_block")
+            return html.unescape(_TAG.sub("", _LINE_BREAK.sub("\n", node.content))) + "\n" * (node.type == "html_block")
         case "link":
             return "" if _CITATION.fullmatch(inner) else inner
         case "heading":

@@ -11,11 +11,14 @@ from striprtf.striprtf import rtf_to_text as strip
 from ..errors import DomainLMError, warn_once
 from .fields import field_text
 from .text import decode
-from .typography import CELL, ROW, Look, as_shown, is_symbolic, laid_out, unreadable
+from .typography import CELL, ROW, UNKNOWN_SYMBOLS, Look, as_shown, is_symbolic, laid_out, unreadable
 
 START = re.compile(r"\{\\rtf\d?\b")
 _TOKEN = re.compile(r"\\([a-zA-Z]+)(-?\d{1,10})? ?|\\'([0-9a-fA-F]{2})|\\.|[{}]|[^\\{}]+", re.DOTALL)
-_BINARY = re.compile(rb"\\bin(\d+) ?")
+_BINARY = re.compile(rb"(?<!\\)\\bin(\d+) ?")
+_CODE_PAGE = re.compile(rb"\\ansicpg(?!1252|0)(\d+)")
+_OLD_CODE_PAGES = {"mac": "mac_roman", "pc": "cp437", "pca": "cp850"}
+_FOR_OLD_READERS = re.compile(r"\\upr\s*+\{(?:[^{}]|\{[^{}]*+\})*+\}\s*+\{\\\*\\ud\b ?")  # Unicode follows it
 _LOOK = "\ufdef"  # on both sides of a look's number
 _SWITCHES = {
     "v": "hidden",
@@ -36,7 +39,9 @@ def read_rtf(data: bytes, where: object, encoding: str | None = None) -> str:
     while binary := _BINARY.search(data, at):  # pictures, whose bytes are no text
         parts.append(data[at : binary.start()])
         at = binary.end() + int(binary[1])
-    source = decode(b"".join([*parts, data[at:]]), where, encoding)
+    data = b"".join([*parts, data[at:]])
+    declared = None if data.isascii() else _CODE_PAGE.search(data, 0, 4096)
+    source = decode(data, where, encoding or (f"cp{int(declared[1])}" if declared else None))
     if source.strip() and not START.search(source):
         raise DomainLMError(f"{where} is not RTF: save it again, or give it the ending of its format.")
     return rtf_to_text(source, where)
@@ -44,7 +49,7 @@ def read_rtf(data: bytes, where: object, encoding: str | None = None) -> str:
 
 def rtf_to_text(source: str, where: object) -> str:
     """A cell may hold several documents, and plain text around them."""
-    parts, at = [], 0
+    source, parts, at = _FOR_OLD_READERS.sub("{", source), [], 0
     while start := START.search(source, at):
         document = _Document(where)
         parts.append(source[at : start.start()].strip(" \r\n\0"))
@@ -68,9 +73,11 @@ class _Document:
     body: list[str] = field(default_factory=list)
     asides: list[str] = field(default_factory=list)
     fonts: dict[int, str] = field(default_factory=dict)
+    charsets: dict[int, int] = field(default_factory=dict)
     looks: dict[Look, int] = field(default_factory=lambda: {Look(): 0})
     font: int = 0  # the one that is being described
     default_font: int = 0
+    encoding: str = "cp1252"
 
     def read(self, source: str, start: int) -> int:
         """Returns where the document ends."""
@@ -100,7 +107,7 @@ class _Document:
 
     def text(self) -> str:
         try:
-            stripped = strip("".join([*self.body, *self.asides, "}"]))
+            stripped = strip("".join([*self.body, *self.asides, "}"]), self.encoding)
         except (UnicodeError, LookupError):
             raise DomainLMError(f"{self.where} has RTF whose characters do not fit its code page.") from None
         parts = f"0{_LOOK}{stripped}".encode("utf-16", "surrogatepass").decode("utf-16", "replace").split(_LOOK)
@@ -112,9 +119,10 @@ class _Document:
         return f"{_LOOK}{self.looks.setdefault(look, len(self.looks))}{_LOOK}"
 
     def _describe_font(self, token: re.Match[str], group: _Group) -> None:
-        group.output.append(token[0])
         if token[1] == "f":
             self.font = int(token[2] or 0)
+        elif token[1] == "fcharset":
+            self.charsets[self.font] = int(token[2] or 0)
         elif token[0] == "\\*":
             group.within = ""
         elif token[0][0] != "\\":
@@ -127,23 +135,33 @@ class _Document:
         elif word in ("nosupersub", "sub"):
             group.look = group.look._replace(raised=False)
         elif word == "f":
-            group.look = group.look._replace(font=self.fonts.get(number, ""))
+            name = self.fonts.get(number, "")
+            is_unknown = self.charsets.get(number) == 2 and not is_symbolic(name)
+            group.look = group.look._replace(font=UNKNOWN_SYMBOLS if is_unknown else name)
         elif word == "plain":
-            group.look = Look(self.fonts.get(self.default_font, ""))
+            group.look = Look()
+            self._use_default_font(group)
+        elif word in _OLD_CODE_PAGES:
+            self.encoding = _OLD_CODE_PAGES[word]
         elif word == "deff":
             self.default_font = number
-        elif word == "fonttbl":
-            group.within = word
-        elif word in (*_ASIDES, *_OBJECTS, "fldinst") or _LEFT_OUT.fullmatch(word):
+        elif word in (*_ASIDES, *_OBJECTS, "fldinst", "fonttbl") or _LEFT_OUT.fullmatch(word):
             group.is_read &= not (_LEFT_OUT.fullmatch(word) or group.look.hidden)
             group.kind = group.within = word
             group.output = [self._mark(group.look._replace(raised=False))] if word in _ASIDES else []
 
+    def _use_default_font(self, group: _Group) -> None:
+        self._command("f", self.default_font, f"\\f{self.default_font} ", group)
+
     def _close(self, group: _Group, outer: _Group) -> None:
+        if group.kind == "fonttbl":  # striprtf would give a font without a charset that of the next
+            outer.output += [f"{{\\f{font}\\fcharset{charset} x;}}" for font, charset in self.charsets.items()]
         outer.output.append("}")
         if not group.is_read:
             return
-        if group.kind in _ASIDES:
+        if group.kind == "fonttbl":
+            self._use_default_font(outer)
+        elif group.kind in _ASIDES:
             self.asides += ["\\par\\par{", *group.output, "}"]
         elif group.kind in _OBJECTS and outer.within not in _OBJECTS:
             outer.output.append(unreadable("equations or embedded objects", self.where))

@@ -18,6 +18,7 @@ MAX_CHARACTERS = 50_000_000  # of one record: about twenty textbooks
 # In a table, a bad byte spoils only its own record.
 KEEP_BAD_BYTES, BAD_BYTE = "surrogateescape", re.compile(r"[\udc80-\udcff]")
 UNDECODABLE = "the record is damaged, or in another encoding than the rest: give that with --encoding."
+_NO_MARK = "is no text, or is UTF-16 without a byte-order mark: try --encoding utf-16-le or utf-16-be."
 
 
 def too_long() -> str:
@@ -50,10 +51,8 @@ def pieces(
     with file, io.TextIOWrapper(file, codec_for(encoding := encoding or _encoding(file)), errors) as text:
         try:
             for n, piece in enumerate(iter(partial(text.readline if lines else text.read, MAX_CHARACTERS + 1), "")):
-                if not n and piece.count("\0", 0, 8) > 2:
-                    raise DomainLMError(
-                        f"{where} looks like UTF-16 without a byte-order mark: try --encoding utf-16-le."
-                    )
+                if not n and len(re.findall(r"[\0-\x08]", piece[:12])) > 2:
+                    raise DomainLMError(f"{where} {_NO_MARK}")
                 yield piece
         except UnicodeError:
             raise DomainLMError(

@@ -14,6 +14,7 @@ from ..errors import warn_once
 # Readers put these noncharacters in their text, and `laid_out` takes them out. MARK follows an item's number or bullet.
 LINE, MARK, PARAGRAPH, CELL, ROW, _UP, _DOWN = map(chr, range(0xFDD0, 0xFDD7))
 UNREADABLE = "\ufffd"
+UNKNOWN_SYMBOLS = "\0"  # in place of the name of a symbol font whose signs we lack
 _GAP = re.compile(rf"[\s{LINE}-{ROW}]{{2,}}|[{LINE}-{ROW}]")
 _RAISED = re.compile(f"{_UP}([^{_UP}{_DOWN}]*){_DOWN}")
 _SUPERSCRIPTS = str.maketrans("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾")
@@ -21,7 +22,11 @@ _RAISED_SIGNS = {"o": "°", "TM": "™"}
 _ORDINAL = re.compile(r"(?i)st|nd|rd|th|s?te|de|er?|[eè]?[mr]e")
 _SYMBOL_CODES = re.compile("[\uf020-\uf0ff]")  # how programs store the signs of any symbol font
 _BULLET = "\uf0b7"  # that of Symbol, which is often pasted without its font
-_OTHER_NAMES = {"symbolmt": "symbol", "wingdingsregular": "wingdings", "monotypesorts": "zapfdingbats"}
+_OTHER_NAMES = {
+    **dict.fromkeys(("symbolmt", "standardsymbolsl", "standardsymbolsps"), "symbol"),
+    "wingdingsregular": "wingdings",
+    "monotypesorts": "zapfdingbats",
+}
 
 
 class Look(NamedTuple):
@@ -94,7 +99,8 @@ def superscript(text: str) -> str:
 @lru_cache(maxsize=1024)
 def _signs(font: str) -> dict[int, str]:
     name = re.sub(r"^\w{6}\+|^itc|\W", "", font.lower())  # a PDF gives part of a font a prefix
-    signs = "".join(_fonts().get(_OTHER_NAMES.get(name, name), ()))
+    rows = [" ", UNREADABLE * 223] if font == UNKNOWN_SYMBOLS else _fonts().get(_OTHER_NAMES.get(name, name), [])
+    signs = "".join(rows)
     return {base + code: sign for code, sign in enumerate(signs, 32) for base in (0, 0xF000) if base + code != 0xA0}
 
 
