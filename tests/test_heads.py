@@ -53,11 +53,9 @@ def test_the_public_interface(nlp):
     assert [step.order for step in doc._.steps] == [1, 2, 3]
 
 
-def test_the_bias_shifts_the_odds_of_the_positive_label(pipeline_dir):
-    nlp = spacy.load(pipeline_dir)
-
+def test_the_bias_shifts_the_odds_of_the_positive_label(nlp, monkeypatch):
     def log_odds(bias):
-        nlp.get_pipe("textcat").cfg["positive_bias"] = bias
+        monkeypatch.setitem(nlp.get_pipe("textcat").cfg, "positive_bias", bias)
         cats = nlp("Stable.").cats
         return numpy.log(cats["PROCEDURAL"] / cats["NON_PROCEDURAL"])
 
@@ -79,9 +77,8 @@ def test_short_sentences(nlp, text, count):
     assert len(nlp(text)._.frames) == count
 
 
-def test_every_frame_has_a_sense_of_its_own_verb(pipeline_dir):
-    nlp = spacy.load(pipeline_dir)
-    nlp.get_pipe("srl").cfg["threshold"] = 0.0
+def test_every_frame_has_a_sense_of_its_own_verb(nlp, monkeypatch):
+    monkeypatch.setitem(nlp.get_pipe("srl").cfg, "threshold", 0.0)
     rolesets = [frame.roleset for frame in nlp("marsupialized fulgurating Stapling dividing")._.frames]
     assert rolesets == ["marsupialize.90", "fulgurate.90", "staple.01", "divide.02"]
 
@@ -194,9 +191,18 @@ assert [found(doc) for doc in nlp.pipe(texts)] == [found(doc) for doc in nlp.pip
     assert python("-c", script, timeout=120).stdout == ""
 
 
-def test_a_programs_own_extension_is_left_alone():
-    script = "import spacy; spacy.tokens.Doc.set_extension('steps', default=7); print(spacy.blank('en')('a')._.steps)"
-    assert python("-c", script).stdout == "7\n"
+def test_a_program_that_merely_has_us_installed_is_left_alone(pipeline_dir):
+    script = f"""
+import os, spacy
+caches = ["ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"]
+os.environ.pop(caches[0], None)
+os.environ[caches[1]] = "5"
+spacy.tokens.Doc.set_extension("steps", default=7)
+print(spacy.blank("en")("a")._.steps, *map(os.getenv, caches))
+spacy.load({str(pipeline_dir)!r}, exclude=["textcat", "srl", "ner", "assertion"])
+print(*map(os.getenv, caches))
+"""
+    assert python("-c", script).stdout == "7 None 5\n96 5\n"
 
 
 def test_spacy_evaluate(pipeline_dir, labels, tmp_path):

@@ -18,7 +18,7 @@ from .encoder import words_as_read
 from .fast.onednn import fast_products
 from .networks import Classifier, RoleLabeller, Tagger
 from .ngrams import ContextTagger, NgramClassifier, WordTagger
-from .runtime import survive_forks
+from .runtime import prepare_process
 
 
 @registry.architectures("domainlm.Classifier.v1")
@@ -114,6 +114,7 @@ class _NetworkShim(PyTorchShim):
         self.factory = factory
 
     def build(self, sizes: dict[str, int]) -> None:
+        prepare_process()
         self.cfg = sizes
         set_network(self, self.factory(**sizes).to(get_torch_default_device()))
 
@@ -124,7 +125,13 @@ class _NetworkShim(PyTorchShim):
         message: Any = srsly.msgpack_loads(bytes_data)
         if message["sizes"]:
             self.build(message["sizes"])
-            network_of(self).load_state_dict(safetensors.torch.load(message["state"]))
+            try:
+                network_of(self).load_state_dict(safetensors.torch.load(message["state"]))
+            except RuntimeError:
+                raise DomainLMError(
+                    "A head was trained with another architecture, width or depth than the config gives it. "
+                    "To change these, train it again."
+                ) from None
         return self
 
 
@@ -132,12 +139,13 @@ def _forward(model: Model, inputs: tuple[Any, ...], is_train: bool) -> tuple[lis
     docs, *arguments = inputs
     tok2vec, network = model.get_ref("tok2vec"), network_of(model.shims[0])
     per_doc, backprop_tok2vec = tok2vec(docs, is_train)
+    if any(len(array) != len(doc) for array, doc in zip(per_doc, docs, strict=True)):
+        raise DomainLMError("Tokens were merged or split after this encoder read them: do that before it.")
     if isinstance(network, NgramClassifier | WordTagger | ContextTagger):
         arguments.append([word for doc in docs for word in words_as_read(doc)])
     device = next(network.parameters()).device
     vectors = xp2torch(model.ops.xp.concatenate([array for array in per_doc if len(array)]), device=device)
     vectors.requires_grad_(is_train and not any(node.attrs.get("grad_factor") == 0 for node in tok2vec.walk()))
-    survive_forks()
     with torch.set_grad_enabled(is_train), fast_products():
         outputs = network.train(is_train)(vectors, *arguments)
 

@@ -26,10 +26,17 @@ def has_fast_bf16(device: torch.device) -> bool:
 
 
 @functools.cache
-def survive_forks() -> None:
-    """Make forked children single-threaded: they hang in an OpenMP pool that the parent has used."""
-    if hasattr(os, "register_at_fork"):
+def prepare_process() -> None:
+    """For when one of our models is made. Importing this library changes nothing: spaCy does that in every program."""
+    # oneDNN and torch each keep code for the last 1,024 shapes, a megabyte or more apiece. Without padding nearly every
+    # batch has a shape of its own, so they would fill gigabytes that are never used again.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "96")
+    if hasattr(os, "register_at_fork"):  # a forked child hangs in an OpenMP pool that the parent has used
         os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
+
+survive_forks = prepare_process  # its name in version 0.1.0
 
 
 def share_cores() -> None:

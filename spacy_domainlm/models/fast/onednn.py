@@ -1,6 +1,5 @@
 """Float32 linear layers through oneDNN. Torch's default, MKL, runs at little over half its speed on AMD processors."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -10,17 +9,14 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from ..._compat import onednn_linear
+from ..runtime import prepare_process
 
 _LEAST_WEIGHTS = 2**16  # a smaller product is over before oneDNN has set it up
-
-# oneDNN and torch each keep code for the last 1,024 shapes, a megabyte or more apiece. Without padding nearly every
-# batch has a shape of its own, so they would fill gigabytes that are never used again.
-for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_cache, "96")
 
 
 def fast_products() -> AbstractContextManager:
     """Within it, linear layers give the same result up to rounding. `torch.backends.mkldnn.enabled` turns it off."""
+    prepare_process()
     usable = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
     return _OneDnn() if usable and torch.backends.mkldnn.enabled else nullcontext()
 
