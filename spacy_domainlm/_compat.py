@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import struct
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -60,6 +61,13 @@ def without_random_weights() -> Iterator[None]:
     """Transformers 5.27 patches torch for this, and two overlapping uses would leave it patched for good."""
     with _BUILDING, no_init_weights():
         yield
+
+
+def spans_as_stored(group: Any) -> Iterator[tuple[int, int, int, int, int]]:
+    """Each span's offsets, label, kb_id and id. spaCy 3.8 cannot read a span that a merge has left past the end."""
+    message: Any = srsly.msgpack_loads(group.to_bytes())
+    for span_id, kb_id, label, _, _, start, end in (struct.unpack(">QQQllll", span) for span in message["spans"]):
+        yield start, end, label, kb_id, span_id
 
 
 def has_masked_lm_class(config: Any) -> bool:

@@ -28,11 +28,12 @@ from .fast.int8 import MARK, is_int8, make_room
 from .fast.onednn import fast_products
 from .fast.unpadded import mean_of_top_layers
 from .runtime import has_fast_bf16, share_cores, survive_forks
-from .windows import Windower, batches_by_length
+from .windows import Windower, batches_by_length, token_bounds
 
 Window = tuple[int, ...]
 CAPITALS = "capitals"  # in the attrs of an encoder that restores case: what it has learnt for that
 RESPELLED = "domainlm_respelled"  # in a doc's user data, beside its `trf_data`: each such token's index and spelling
+TOKENS_READ = "domainlm_tokens_read"  # there too: the `token_bounds` that its `trf_data` is aligned to
 
 
 @registry.architectures("domainlm.SentenceEncoder.v1")
@@ -52,9 +53,7 @@ def build_sentence_encoder(
     """
     if layers < 1:
         raise DomainLMError(f"The encoder's `layers` is {layers}; it must be 1 or more.")
-    model = SentenceEncoder(name, layers, batch_pieces, learn_rate_scale, share_repeats)
-    model.attrs[CAPITALS] = {} if restore_case else None
-    return model
+    return SentenceEncoder(name, layers, batch_pieces, learn_rate_scale, share_repeats, restore_case)
 
 
 def sentences_of(docs: Sequence[Doc]) -> list[list[Span]]:
@@ -114,7 +113,13 @@ class SentenceEncoder(TransformerModel):
     """
 
     def __init__(
-        self, name: str, layers: int, batch_pieces: int, learn_rate_scale: float, share_repeats: bool = True
+        self,
+        name: str,
+        layers: int,
+        batch_pieces: int,
+        learn_rate_scale: float,
+        share_repeats: bool = True,
+        restore_case: bool = False,
     ) -> None:
         super().__init__(name, sentences_of, {}, {}, False, {})
         take_over(self, _forward, _Unfilled)
@@ -126,6 +131,7 @@ class SentenceEncoder(TransformerModel):
         self.batch_pieces = batch_pieces
         self.learn_rate_scale = learn_rate_scale
         self.share_repeats = share_repeats
+        self.restore_case = restore_case
         self.cache: FeatureCache | None = None
 
     def finish_update(self, optimizer: Any) -> None:
@@ -135,7 +141,7 @@ class SentenceEncoder(TransformerModel):
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle what is saved: once a module has given its hidden states, it has hooks that cannot be pickled."""
         settings = (self.source, self.top_layers, self.batch_pieces, self.learn_rate_scale, self.share_repeats)
-        return SentenceEncoder, settings, self.to_bytes()
+        return SentenceEncoder, (*settings, self.restore_case), self.to_bytes()
 
     def __setstate__(self, state: bytes) -> None:
         share_cores()
@@ -184,7 +190,8 @@ def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[F
         raise DomainLMError("The transformer has no weights yet: call nlp.initialize(), or load a trained pipeline.")
     windower = Windower(model.tokenizer, model.transformer)
     spans = sentences_of(docs)
-    layouts = [_lay_out(doc, own, windower, model.attrs[CAPITALS]) for doc, own in zip(docs, spans, strict=True)]
+    capitals = (model.attrs[CAPITALS] or {}) if model.restore_case else None
+    layouts = [_lay_out(doc, own, windower, capitals) for doc, own in zip(docs, spans, strict=True)]
     features = model.encode([window for windows, _ in layouts for window in windows], is_train)
     outputs, doc_data = [], []
     limits = pairwise(accumulate((len(windows) for windows, _ in layouts), initial=0))
@@ -219,6 +226,7 @@ def _lay_out(
     doc: Doc, sentences: list[Span], windower: Windower, capitals: Capitals | None
 ) -> tuple[list[Window], Ragged]:
     """The doc's windows, and for each token its rows in their concatenation."""
+    doc.user_data[TOKENS_READ] = token_bounds(doc)
     doc.user_data.pop(RESPELLED, None)
     if respelled := [] if capitals is None else [pair for own in sentences for pair in _respell(own, capitals)]:
         doc.user_data[RESPELLED] = respelled

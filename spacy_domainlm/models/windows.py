@@ -1,6 +1,7 @@
 """Turn sentences into windows of word pieces that fit the model, and windows into batches."""
 
 import math
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 import torch
-from spacy.tokens import Span, Token
+from numpy.typing import NDArray
+from spacy.tokens import Doc, Span, Token
 
 from ..text.spelling import MASK, plain
 
@@ -25,6 +27,11 @@ class Pieces:
 def visible_tokens(sentence: Span) -> list[Token]:
     """The tokens that models see: all but white space and invisible characters."""
     return [token for token in sentence if plain(token.text).strip()]
+
+
+def token_bounds(doc: Doc) -> NDArray:
+    """A row for each token, with its start and end offset."""
+    return doc.to_array(["IDX", "LENGTH"]).cumsum(1).astype("i")
 
 
 class Windower:
@@ -86,8 +93,8 @@ class Windower:
         text = "".join(parts)
         if MASK in text:  # the model's own mask has another length, and a tokenizer may have split ours
             growth = len(self.with_model_mask(MASK)) - len(MASK)
-            starts = [start + growth * text.count(MASK, 0, start) for start in starts]
-            ends = [end + growth * text.count(MASK, 0, end) for end in ends]
+            masks = [match.end() for match in re.finditer(re.escape(MASK), text)]
+            starts, ends = ([edge + growth * bisect_right(masks, edge) for edge in own] for own in (starts, ends))
         return self.with_model_mask(text), indices, starts, ends
 
     def windows(self, pieces: Pieces) -> list[slice]:

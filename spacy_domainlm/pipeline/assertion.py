@@ -2,7 +2,7 @@
 
 import logging
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -31,18 +31,27 @@ _MARKED_WEIGHT = 2.0  # they are rare
 log = logging.getLogger(__name__)
 
 
-def score_assertions(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
-    """On the spans that both sides have: the F1 of each answer that is not the usual one, and their mean."""
+def answer_scores(pairs: Iterable[tuple[Set[str], Set[str]]]) -> dict[str, dict[str, float]]:
+    """From each span's wanted and given answers: precision, recall and F1 of those that are not the usual ones."""
     counts = {answer: PRFScore() for answer in MARKED}
-    for example in examples:
-        found = {(span.start_char, span.end_char): span.label_ for span in example.predicted.spans.get(KEY, ())}
-        for span in example.reference.spans.get(KEY, ()):
-            if given := found.get(gold_offsets(example, span)):
-                for answer, own in counts.items():
-                    own.score_set({answer} & set(given.split()), {answer} & set(span.label_.split()))
-    scores = {answer: own.to_dict() for answer, own in counts.items() if own.tp + own.fn}
+    for wanted, given in pairs:
+        for answer in (wanted | given) & counts.keys():
+            counts[answer].score_set({answer} & given, {answer} & wanted)
+    return {answer: own.to_dict() for answer, own in counts.items() if own.tp + own.fn}
+
+
+def score_assertions(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+    """On the spans that both sides have: each answer's scores, and their mean F1."""
+    scores = answer_scores(pair for example in examples for pair in _answers_of(example))
     mean = sum(own["f"] for own in scores.values()) / len(scores) if scores else None
     return {"assertion_f": mean, "assertion_per_answer": scores}
+
+
+def _answers_of(example: Example) -> Iterator[tuple[set[str], set[str]]]:
+    found = {(span.start_char, span.end_char): span.label_ for span in example.predicted.spans.get(KEY, ())}
+    for span in example.reference.spans.get(KEY, ()):
+        if given := found.get(gold_offsets(example, span)):
+            yield set(span.label_.split()), set(given.split())
 
 
 @registry.scorers("domainlm.assertion_scorer.v1")
@@ -185,6 +194,5 @@ def make_assertion(
     if unknown := bias.keys() - MARKED.keys():
         raise DomainLMError(f"'{name}' has a bias for {min(unknown)!r}; it can have one for {', '.join(MARKED)}.")
     pipe = AssertionClassifier(nlp.vocab, model, name, scorer)
-    # These are not in `cfg`, which is saved and would beat the config.
     pipe.spans_keys, pipe.count_all, pipe.bias = spans_keys, count_all, bias
     return pipe

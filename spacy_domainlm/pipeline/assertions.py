@@ -3,7 +3,6 @@
 There a span has the extent of what it speaks of, and the three answers as its label.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import asdict, astuple, dataclass
 from typing import cast
@@ -12,6 +11,7 @@ from spacy.tokens import Doc, Span
 
 from ..formats.records import AssertionRecord
 from .extensions import offer
+from .retokenizing import stored_at
 
 KEY = "assertions"
 COUNT_ALL = "count_all"  # in the attrs of a group of evidence: what is not affirmed counts too
@@ -44,11 +44,7 @@ def set_assertions(doc: Doc, items: Iterable[tuple[Span, Assertion]]) -> None:
 
 def assertion_of(span: Span) -> Assertion | None:
     """None for a span that no `assertion` component has judged."""
-    group, extent = span.doc.spans.get(KEY, ()), (span.start, span.end)
-    index = bisect_left(range(len(group)), extent, key=lambda i: (group[i].start, group[i].end))
-    if index < len(group) and (group[index].start, group[index].end) == extent:
-        return Assertion(*group[index].label_.split())
-    return None
+    return next((Assertion(*judged.label_.split()) for judged in stored_at(span, KEY)), None)
 
 
 def is_affirmed(span: Span) -> bool:

@@ -56,7 +56,7 @@ def create_frozen_encoder(component: str = "transformer", cache_megabytes: int =
         for example in train + dev:
             for _, pipe in nlp.components[: nlp.component_names.index(component)]:
                 example.predicted = pipe(example.predicted)
-        if model.attrs[CAPITALS] == {}:
+        if model.restore_case and not model.attrs[CAPITALS]:
             model.attrs[CAPITALS] = learn_capitals(
                 (example.reference.user_data.get(PLACE, [example.text])[0], [plain(token.text) for token in sentence])
                 for example in train

@@ -3,12 +3,15 @@
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..models.encoder import RESPELLED
+from ..models.encoder import RESPELLED, TOKENS_READ
+from .retokenizing import follow_tokens
 
 
 @Language.component("domainlm_cleaner")
 def drop_transformer_data(doc: Doc) -> Doc:
     """spaCy's `doc_cleaner` always sets `doc.tensor` to None too, on which `doc.vector` fails."""
     doc._.trf_data = None
-    doc.user_data.pop(RESPELLED, None)
+    follow_tokens(doc)
+    for key in (RESPELLED, TOKENS_READ):
+        doc.user_data.pop(key, None)
     return doc

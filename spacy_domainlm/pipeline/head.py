@@ -1,13 +1,18 @@
 """What the trainable components share: sentences as rows of a batch, labels, and the training step."""
 
-from bisect import bisect_left
+import logging
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import accumulate, islice
-from typing import Any
+from pathlib import Path
+from typing import Any, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy
 import spacy
+import srsly
 from numpy.typing import NDArray
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
@@ -21,6 +26,14 @@ from ..models import bio
 from ..models.encoder import sentences_of
 from ..models.heads import copy_weights, initialize_head, is_initialized
 from ..models.windows import visible_tokens
+from .retokenizing import follow_tokens
+
+Item = TypeVar("Item")
+
+_CONFIGURED = "configured"  # in a head's `cfg`: the settings as its config gave them
+_text_hashes: WeakKeyDictionary[Doc, int] = WeakKeyDictionary()
+
+log = logging.getLogger(__name__)
 
 
 def listener_config(architecture: str) -> dict[str, Any]:
@@ -74,7 +87,7 @@ class Batch:
     """Docs, and those of their sentences that have any text."""
 
     def __init__(self, docs: Iterable[Doc]) -> None:
-        self.docs = list(docs)
+        self.docs = list(map(follow_tokens, docs))
         self.sentences: list[Sentence] = []
         row = 0
         for doc_index, spans in enumerate(sentences_of(self.docs)):
@@ -88,6 +101,17 @@ class Batch:
         offsets = list(accumulate(map(len, self.docs), initial=0))
         return self.docs, [[offsets[s.doc_index] + i for i in s.tokens] for s in self.sentences], *extra
 
+    def by_sentence(self, gold: Iterable[Iterable[tuple[int, int, Item]]]) -> list[list[tuple[int, int, Item]]]:
+        """For each sentence, those of its doc's items whose offsets touch it."""
+        starts = [(sentence.doc_index, sentence.span.start_char) for sentence in self.sentences]
+        ends = [(sentence.doc_index, sentence.span.end_char) for sentence in self.sentences]
+        found: list[list[tuple[int, int, Item]]] = [[] for _ in starts]
+        for doc_index, items in enumerate(gold):
+            for item in items:
+                for own in found[bisect_right(ends, (doc_index, item[0])) : bisect_left(starts, (doc_index, item[1]))]:
+                    own.append(item)
+        return found
+
     def doc_means(self, rows: NDArray) -> NDArray:
         """For each sentence, the mean of the rows of its doc's sentences."""
         owners = numpy.array([sentence.doc_index for sentence in self.sentences], dtype="i")
@@ -98,22 +122,57 @@ class Batch:
 
 def gold_offsets(example: Example, span: Span) -> tuple[int, int]:
     """A reference span's offsets in the predicted doc, whose white space may differ."""
-    if example.reference[-1].idx == example.predicted[-1].idx and example.text == example.predicted.text:
+    if _text_hash(example.reference) == _text_hash(example.predicted):
         return span.start_char, span.end_char
-    aligned = numpy.concatenate([example.alignment.y2x[token.i] for token in span])
+    y2x = example.alignment.y2x
+    aligned = numpy.concatenate([y2x[token.i] for token in span])
     found = example.predicted[int(aligned.min()) : int(aligned.max()) + 1] if len(aligned) else span
     return found.start_char, found.end_char
 
 
+def _text_hash(doc: Doc) -> int:
+    """spaCy puts `doc.text` together anew each time."""
+    if doc not in _text_hashes:
+        _text_hashes[doc] = hash(doc.text)
+    return _text_hashes[doc]
+
+
 class Head(TrainablePipe):
-    """A component whose model scores the sentences of a batch."""
+    """A component whose model scores the sentences of a batch. The config decides its settings, also after loading."""
 
     def __init__(self, vocab: Vocab, model: Model, name: str, scorer: Callable | None, **cfg: Any) -> None:
         self.vocab = vocab
         self.model = model
         self.name = name
         self.scorer = scorer
-        self.cfg = {"labels": [], **cfg}
+        self.cfg = {"labels": [], **cfg, _CONFIGURED: deepcopy(cfg)}
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        return self._load(lambda: TrainablePipe.from_disk(self, path, exclude=exclude), Path(path))
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        return self._load(lambda: TrainablePipe.from_bytes(self, bytes_data, exclude=exclude), None)
+
+    def _load(self, read: Callable[[], object], folder: Path | None) -> Self:
+        """A saved value holds only where the config is what it was then: it was learnt, or set on `cfg` by hand."""
+        now = self.cfg.pop(_CONFIGURED, {})
+        factors = [(node, node.attrs["grad_factor"]) for node in self.model.walk() if "grad_factor" in node.attrs]
+        read()
+        for node, factor in factors:
+            node.attrs["grad_factor"] = factor
+        then = self.cfg[_CONFIGURED] if _CONFIGURED in self.cfg else _config_beside(folder)
+        for name, value in now.items():
+            if _same(self.cfg.get(name), value) or (name in then and not _same(then[name], value)):
+                self.configure(name, deepcopy(value))
+            elif value not in ([], {}):
+                message = "'%s' keeps the %s that it was saved with, %s, and not the config's %s."
+                log.warning(message, self.name, name, self.cfg[name], value)
+        self.cfg[_CONFIGURED] = now
+        return self
+
+    def configure(self, setting: str, value: Any) -> None:
+        """Replace a saved setting with the config's."""
+        self.cfg[setting] = value
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -215,3 +274,15 @@ class Head(TrainablePipe):
                 f"'{self.name}' needs the 'transformer' that it was trained on: "
                 "put that before it in the pipeline, and any 'doc_cleaner' after it."
             )
+
+
+def _same(first: Any, second: Any) -> bool:
+    """Once saved: srsly reads 0.3 back as 0.30000000000000004."""
+    return srsly.json_loads(srsly.json_dumps(first)) == srsly.json_loads(srsly.json_dumps(second))
+
+
+def _config_beside(folder: Path | None) -> dict[str, Any]:
+    """A component's block in the config of the pipeline that it was saved in. Version 0.1.0 kept no other record."""
+    if folder is None or not (path := folder.parent / "config.cfg").is_file():
+        return {}
+    return spacy.util.load_config(path, interpolate=True)["components"].get(folder.name, {})

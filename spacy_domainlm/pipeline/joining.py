@@ -1,12 +1,13 @@
 """One doc from the docs of a long text's stretches, with all that `Doc.from_docs` would lose."""
 
-import warnings
+import copy
 from collections.abc import Sequence
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from .annotations import registered
+from .retokenizing import follow_tokens
 from .textcat import SentenceCategorizer
 
 
@@ -14,11 +15,17 @@ def join_docs(nlp: Language, docs: Sequence[Doc]) -> Doc:
     """An annotation may change `docs` in place."""
     if len(docs) == 1:
         return docs[0]
+    docs = list(map(follow_tokens, docs))
     for annotation in registered():
         annotation.prepare_to_join(docs)
-    with warnings.catch_warnings(action="ignore"):  # of the docs' own user data, which is copied below
-        joined = Doc.from_docs(list(docs), ensure_whitespace=False, exclude=["tensor"])  # type: ignore[call-arg]
-    joined.user_data.update({key: value for key, value in docs[0].user_data.items() if key[2:] == (None, None)})
+    joined = Doc.from_docs(docs, ensure_whitespace=False, exclude=["tensor", "user_data"])  # type: ignore[call-arg]
+    offset = 0
+    for doc in docs:  # spaCy would copy the extensions of spans and tokens, but warn of the doc's own
+        for key, value in doc.user_data.items():
+            if isinstance(key, tuple) and len(key) == 4 and key[0] == "._.":
+                edges = (edge if edge is None else edge + offset for edge in key[2:])
+                joined.user_data.setdefault((*key[:2], *edges), copy.copy(value))
+        offset += len(doc.text)
     for key, group in joined.spans.items():
         parts = [doc.spans[key].attrs for doc in docs if key in doc.spans]
         group.attrs.update({name: value for attrs in parts for name, value in attrs.items()})

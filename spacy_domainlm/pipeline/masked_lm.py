@@ -102,6 +102,8 @@ class MaskedLM:
         if self._own_encoder is not None:
             objects = objects_of(self._own_encoder)
             return objects.tokenizer, objects.transformer
+        if self.share is None:
+            raise DomainLMError(f"'{self.name}' was saved without an encoder: to stop sharing one, initialize it anew.")
         if self.share not in self._nlp.component_names:
             raise DomainLMError(f"'{self.name}' shares the encoder of '{self.share}', which this pipeline lacks.")
         model = self._nlp.get_pipe(self.share).model  # type: ignore[attr-defined]

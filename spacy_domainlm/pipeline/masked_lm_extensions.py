@@ -29,7 +29,7 @@ class Owner(Protocol):
 
 _loaded: WeakSet[Owner] = WeakSet()
 _owners: WeakKeyDictionary[Doc, Owner] = WeakKeyDictionary()  # a doc keeps its model alive
-_limits: WeakKeyDictionary[Doc, list[int]] = WeakKeyDictionary()  # of the sentences of docs that mark none
+_limits: WeakKeyDictionary[Doc, list[int]] = WeakKeyDictionary()  # the offsets of unmarked sentences
 
 
 def register(owner: Owner) -> None:
@@ -51,8 +51,10 @@ def _fingerprint(doc: Doc) -> str:
 
 def _scorer(doc: Doc) -> MaskedScorer:
     wanted = _fingerprint(doc)
-    for owner in (_owners.get(doc), *_loaded):
-        if owner is not None and owner.fingerprint == wanted:
+    if (own := _owners.get(doc)) is not None and own.fingerprint == wanted:
+        return own.scorer
+    for owner in list(_loaded):
+        if owner.fingerprint == wanted:
             return owner.scorer
     raise DomainLMError(f"The doc belongs to the language model {wanted}: load the pipeline that made it.")
 
@@ -63,9 +65,11 @@ def _sentences(extent: Span) -> list[Span]:
     if not len(extent):
         return []
     if len(doc) > 1 and not doc.has_annotation("SENT_START"):
-        if (limits := _limits.get(doc, [0]))[-1] != len(doc):  # it is new, or has been retokenized
-            limits = _limits[doc] = [*sentence_starts(doc), len(doc)]
-        limits = limits[bisect_right(limits, extent.start) - 1 : bisect_left(limits, extent.end) + 1]
+        if doc not in _limits:
+            _limits[doc] = [*(doc[i].idx for i in sentence_starts(doc)), len(doc.text)]
+        edges = _limits[doc]
+        edges = edges[bisect_right(edges, extent.start_char) - 1 : bisect_left(edges, extent.end_char) + 1]
+        limits = sorted({bisect_left(range(len(doc)), edge, key=lambda i: doc[i].idx) for edge in edges})
     else:
         first = next(i for i in range(extent.start, -1, -1) if not i or doc[i].is_sent_start)
         last = next((i for i in range(extent.end, len(doc)) if doc[i].is_sent_start), len(doc))

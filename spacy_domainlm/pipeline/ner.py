@@ -48,8 +48,8 @@ class EntityTagger(Head):
             doc.set_ents([*doc.ents, *entities])
 
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
-        gold = [self._gold(example) for example in examples]
-        truths = numpy.concatenate([sentence.tags(gold[sentence.doc_index]) for sentence in batch.sentences])
+        gold = batch.by_sentence(map(self._gold, examples))
+        truths = numpy.concatenate([sentence.tags(own) for sentence, own in zip(batch.sentences, gold, strict=True)])
         by_doc = numpy.array([self._unmarked(example.reference) for example in examples])
         unmarked = by_doc[[sentence.doc_index for sentence in batch.sentences for _ in sentence.tokens]]
         lengths = [len(sentence.tokens) for sentence in batch.sentences] if self.cfg.get("whole_spans") else None

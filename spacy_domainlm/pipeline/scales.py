@@ -47,6 +47,15 @@ class ScaleRegressor(Head):
     def read_labels(self, references: Iterable[Doc]) -> Iterable[str]:
         return self.cfg["scales"]
 
+    def configure(self, setting: str, value: Any) -> None:
+        """A config that names no scales takes the saved ones."""
+        if setting == "scales" and value and self.labels and set(value) != set(self.labels):
+            raise DomainLMError(
+                f"'{self.name}' was trained on the scales {', '.join(self.labels)}, and the config gives it others."
+            )
+        if setting != "scales" or value:
+            super().configure(setting, value)
+
     def network_sizes(self) -> dict[str, int]:
         return {"n_outputs": len(self.labels)}
 
@@ -78,10 +87,13 @@ class ScaleRegressor(Head):
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         """A level that is not given teaches nothing."""
         truths = numpy.full((len(batch.sentences), len(self.labels)), numpy.nan)
-        for row, sentence in zip(truths, batch.sentences, strict=True):
-            example = examples[sentence.doc_index]
-            for span in example.reference.spans.get(self.stored.key, ()):
-                start, end, _ = sentence.positions(*gold_offsets(example, span))
+        gold = batch.by_sentence(
+            [(*gold_offsets(example, span), span) for span in example.reference.spans.get(self.stored.key, ())]
+            for example in examples
+        )
+        for row, sentence, evidence in zip(truths, batch.sentences, gold, strict=True):
+            for start_char, end_char, span in evidence:
+                start, end, _ = sentence.positions(start_char, end_char)
                 if start < end and (level := self.stored.level_of(span)) is not None:
                     row[self.label_index(span.label_)] = level
         low, high = self._ends()

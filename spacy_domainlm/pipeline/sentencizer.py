@@ -12,22 +12,55 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..text.conventions import Conventions, conventions_for
-from ..text.sections import lists_of, sections_of
+from ..text.sections import Stretch, lists_of, sections_of
 from ..text.sentences import sentence_bounds
+from .retokenizing import Stored, follow_tokens
 
 SECTIONS, LISTS = "sections", "lists"
 
 
 def sentence_starts(doc: Doc, conventions: Conventions | None = None) -> list[int]:
     """The index of each sentence's first token. White space stays with the sentence before it."""
-    offsets = [token.idx for token in doc]
     bounds = sentence_bounds(doc.text, conventions or conventions_for(doc.lang_))
-    starts = {bisect_left(offsets, start) for start, _ in bounds[1:]}
-    return sorted({0, *starts} - {len(doc)})
+    return _first_tokens(doc, [start for start, _ in bounds])
+
+
+def _first_tokens(doc: Doc, starts: Sequence[int]) -> list[int]:
+    offsets = [token.idx for token in doc]
+    return sorted({0, *(bisect_left(offsets, start) for start in starts[1:])} - {len(doc)})
+
+
+def _set_starts(doc: Doc, starts: list[int]) -> None:
+    flags = numpy.full(len(doc), -1)
+    flags[starts] = 1
+    doc.from_array("SENT_START", flags.astype("uint64"))  # type: ignore[arg-type]
+
+
+def read_stretch(nlp: Language, text: str, stretch: Stretch) -> Doc:
+    """A doc for the pipeline, with the sentences, sections and lists that its splitter finds in the whole text."""
+    doc = nlp.make_doc(text[stretch.start : stretch.end])
+    places = [n for n, (_, pipe) in enumerate(nlp.pipeline) if isinstance(pipe, ClinicalSentencizer)]
+    if places and stretch.starts:
+        mark_stretches(doc, [stretch])
+        if places[0] == 0 and not nlp.pipeline[0][1].overwrite:  # type: ignore[attr-defined]
+            _set_starts(doc, _first_tokens(doc, [start - stretch.start for start in stretch.starts]))
+    return doc
+
+
+def mark_stretches(doc: Doc, stretches: Sequence[Stretch]) -> None:
+    """Set the sections and lists of a doc whose text is these stretches."""
+    offset, offsets = stretches[0].start, [token.idx for token in doc]
+    for key in (SECTIONS, LISTS):
+        extents = dict.fromkeys(extent for stretch in stretches for extent in getattr(stretch, key))
+        doc.spans[key] = [
+            Span(doc, bisect_left(offsets, start - offset), bisect_left(offsets, end - offset), kind)
+            for kind, start, end in extents
+        ]
 
 
 def mark_sections(doc: Doc, conventions: Conventions | None = None) -> None:
     """Fill the span groups of sections and lists from the doc's sentences, unless it has them."""
+    follow_tokens(doc)
     if SECTIONS in doc.spans and LISTS in doc.spans:
         return
     text, conventions = doc.text, conventions or conventions_for(doc.lang_)
@@ -44,7 +77,7 @@ def mark_sections(doc: Doc, conventions: Conventions | None = None) -> None:
 def kinds_by_token(doc: Doc, key: str) -> list[str]:
     """For each token, the kind of its section or its list, or "". Of two lists, the inner one holds."""
     kinds = [""] * len(doc)
-    for span in doc.spans.get(key, ()):
+    for span in Stored(doc, key):
         kinds[span.start : span.end] = [span.label_] * len(span)
     return kinds
 
@@ -62,11 +95,9 @@ class ClinicalSentencizer(Pipe):
 
     def __call__(self, doc: Doc) -> Doc:
         if len(doc) and (self.overwrite or not doc.has_annotation("SENT_START")):
-            flags = numpy.full(len(doc), -1)
-            flags[sentence_starts(doc, self.conventions)] = 1
-            doc.from_array("SENT_START", flags.astype("uint64"))  # type: ignore[arg-type]
-            for key in (SECTIONS, LISTS) if self.overwrite else ():
+            for key in (SECTIONS, LISTS) if doc.has_annotation("SENT_START") else ():
                 doc.spans.pop(key, None)
+            _set_starts(doc, sentence_starts(doc, self.conventions))
         mark_sections(doc, self.conventions)
         return doc
 

@@ -11,8 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from spacy.tokens import Doc, Span, SpanGroup
 
 from ..errors import DomainLMError
-
-HEAD = "head"
+from .retokenizing import HEAD, Stored, distance
 
 
 def link(doc: Doc, key: str, items: Iterable[tuple[Span, Sequence[Span]]]) -> SpanGroup:
@@ -20,14 +19,14 @@ def link(doc: Doc, key: str, items: Iterable[tuple[Span, Sequence[Span]]]) -> Sp
     spans = []
     for head, parts in items:
         spans.append(Span(doc, head.start, head.end, head.label_, kb_id=head.kb_id_, span_id=HEAD))
-        spans += [Span(doc, p.start, p.end, p.label_, span_id=f"{head.start - p.start:+d}") for p in parts]
+        spans += [Span(doc, p.start, p.end, p.label_, span_id=distance(head, p)) for p in parts]
     doc.spans[key] = SpanGroup(doc, name=key, spans=spans)
     return doc.spans[key]
 
 
 def _link_again(doc: Doc, key: str, is_head: Callable[[str], bool]) -> None:
     items: list[tuple[Span, list[Span]]] = []
-    for span in doc.spans[key]:
+    for span in Stored(doc, key):
         if is_head(span.label_):
             items.append((span, []))
         elif items:
@@ -44,13 +43,14 @@ def linked(
 ) -> Iterator[tuple[int, Span, list[Span]]]:
     """The place in the group, the head and the parts of each item whose head starts in `within`."""
     extent = within[:]
-    if len(extent.doc.spans[key]) and not extent.doc.spans[key][0].id:
+    if (group := Stored(extent.doc, key)) and not group[0].id:
         _link_again(extent.doc, key, is_head)
-    group = extent.doc.spans[key]
+        group = Stored(extent.doc, key)
 
     def anchor(index: int) -> int:
-        span = group[index]
-        return span.start if span.id_ == HEAD else span.start + int(span.id_)
+        while (span := group[index]).id_ != HEAD:
+            index -= 1
+        return span.start
 
     indices = range(len(group))
     first, last = (bisect_left(indices, limit, key=anchor) for limit in (extent.start, extent.end))

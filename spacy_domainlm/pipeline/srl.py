@@ -144,14 +144,14 @@ class SemanticRoleLabeller(Head):
         senses = self.senses
         is_predicate = numpy.zeros(batch.sentences[-1].rows.stop)
         goes_on = numpy.zeros_like(is_predicate)
-        gold = [by_predicate(get_frames(e.reference)) if KEY in e.reference.spans else None for e in examples]
+        gold = batch.by_sentence(map(_gold, examples))
         predicates, tags, choices = [], [], []
-        for sentence in batch.sentences:
-            example, frames = examples[sentence.doc_index], gold[sentence.doc_index]
-            if frames is None:
+        for sentence, frames in zip(batch.sentences, gold, strict=True):
+            example = examples[sentence.doc_index]
+            if KEY not in example.reference.spans:
                 is_predicate[sentence.rows] = goes_on[sentence.rows] = numpy.nan
-            for frame in frames or ():
-                position, end, _ = sentence.positions(*gold_offsets(example, frame.predicate))
+            for start_char, end_char, frame in frames:
+                position, end, _ = sentence.positions(start_char, end_char)
                 if position < end:
                     is_predicate[sentence.first_row + position] = 1
                     goes_on[sentence.first_row + position + 1 : sentence.first_row + end] = 1
@@ -179,6 +179,11 @@ class SemanticRoleLabeller(Head):
             return loss + role_loss, [d_verbs * _VERB_WEIGHT, d_roles]
 
         return batch.inputs(predicates), get_loss
+
+
+def _gold(example: Example) -> list[tuple[int, int, Frame]]:
+    frames = by_predicate(get_frames(example.reference)) if KEY in example.reference.spans else ()
+    return [(*gold_offsets(example, frame.predicate), frame) for frame in frames]
 
 
 def _split(scores: NDArray, predicates: Sequence[Predicate]) -> list[NDArray]:

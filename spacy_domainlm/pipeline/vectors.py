@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 from thinc.api import to_numpy
 
 from ..errors import DomainLMError
+from .retokenizing import follow_tokens
 
 
 def similarity(first: Any, second: Any) -> float:
@@ -24,8 +25,10 @@ def set_vectors(doc: Doc) -> Doc:
         hooks["similarity"] = similarity
     if not len(doc):
         return doc
-    if (data := doc._.trf_data) is None:
+    if (data := follow_tokens(doc)._.trf_data) is None:
         raise DomainLMError("'domainlm_vectors' needs a 'transformer' before it, and any 'doc_cleaner' after it.")
+    if len(data.align) != len(doc):
+        raise DomainLMError("Tokens were merged or split after this encoder read them: do that before it.")
     pieces = to_numpy(data.tensors[0]).reshape(-1, data.width)
     rows, owners = to_numpy(data.align.dataXd), numpy.repeat(numpy.arange(len(doc)), to_numpy(data.align.lengths))
     sharers = numpy.bincount(rows, minlength=len(pieces))

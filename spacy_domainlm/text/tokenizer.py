@@ -1,10 +1,11 @@
 """A tokenizer for clinical text: the language's own, but "3-0", "Hem-o-lok" and `<mask>` stay whole."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
 
 import spacy
+import srsly
 from spacy import registry
 from spacy.lang.char_classes import ALPHA, ALPHA_LOWER, ALPHA_UPPER, LIST_ELLIPSES, LIST_ICONS
 from spacy.lang.tokenizer_exceptions import emoticons
@@ -44,6 +45,19 @@ _MARKED = re.compile(rf"[^\s{_MARKS}][{_MARKS}]+")
 class PlainSpellingTokenizer(Tokenizer):
     """Splits a text with decomposed accents or soft hyphens where it splits the plain spelling."""
 
+    settings: dict[str, Any] = {"abbreviations": [], "fine": False}  # those of the config
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        saved: Any = srsly.msgpack_loads(super().to_bytes(exclude=exclude))
+        return srsly.msgpack_dumps({**saved, "settings": self.settings})
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        """The saved rules hold, unless the config now asks for others."""
+        saved: Any = srsly.msgpack_loads(bytes_data)
+        if "settings" in vars(self) and self.settings != saved.get("settings", PlainSpellingTokenizer.settings):
+            return self
+        return super().from_bytes(bytes_data, exclude=exclude)
+
     def __call__(self, text: str) -> Doc:
         if text.isascii() or not _MARKED.search(text):
             return super().__call__(text)
@@ -72,13 +86,13 @@ def create_clinical_tokenizer(abbreviations: Sequence[str] = (), fine: bool = Fa
         else:
             rules = {text: tokens for text, tokens in rules.items() if text not in emoticons}
             infixes += [*(defaults.infixes or ()), _CHARACTERS]
-            whole = r"(?=.{1000}).*\W{100}"
+            whole = r"(?=.{1000}).*(?:[\W_][sS]?){100}"
             if defaults.token_match and not fine:
                 whole = f"{defaults.token_match.__self__.pattern}|{whole}"  # type: ignore[attr-defined]
         if fine:
             rules = {text: tokens for text, tokens in rules.items() if text.isspace() or len(tokens) > 1}
             infixes, own = [re.escape(MASK), *_FINE, _CHARACTERS], [MASK]
-        return PlainSpellingTokenizer(
+        tokenizer = PlainSpellingTokenizer(
             nlp.vocab,
             rules=rules | {text: [{"ORTH": text}] for text in own},
             prefix_search=compile_prefix_regex([re.escape(MASK), _BULLET, *(defaults.prefixes or ())]).search,
@@ -86,6 +100,8 @@ def create_clinical_tokenizer(abbreviations: Sequence[str] = (), fine: bool = Fa
             infix_finditer=compile_infix_regex(infixes).finditer,
             token_match=re.compile(whole).match,
         )
+        tokenizer.settings = {"abbreviations": list(abbreviations), "fine": fine}
+        return tokenizer
 
     return create
 

@@ -4,12 +4,12 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from spacy.language import Language
-from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 
 from ...formats.records import TextRecord, edges
-from ..assertion import MARKED
+from ..assertion import MARKED, answer_scores
 from ..assertions import KEY, Assertion, set_assertions
+from ..retokenizing import Stored
 from .base import Annotation, Components, Tally, has_factory, head_block, macro_f, registered, span_at
 
 Answers = dict[tuple[int, int], set[str]]
@@ -20,7 +20,8 @@ class Assertions(Annotation[TextRecord]):
     late = True
 
     def write(self, doc: Doc, record: TextRecord) -> None:
-        known = {(span.start_char, span.end_char): span.label_.split() for span in doc.spans.get(KEY, ())}
+        stored = reversed(Stored(doc, KEY))  # of entities that were merged, the first holds
+        known = {(span.start_char, span.end_char): span.label_.split() for span in stored}
         for item in judged_in(record) if known else ():
             if answers := known.get(edges(item)):
                 item["assertion"] = Assertion(*answers).to_record()
@@ -37,11 +38,7 @@ class Assertions(Annotation[TextRecord]):
         return (tally for pair in _pairs(gold, found) for tally in macro_f("assertion_f", *pair))
 
     def details(self, pairs: Sequence[tuple[TextRecord, TextRecord]]) -> dict[str, Any]:
-        scores = {answer: PRFScore() for answer in MARKED}
-        for wanted, given in (pair for records in pairs for pair in _pairs(*records)):
-            for answer in wanted | given:
-                scores[answer].score_set({answer} & given, {answer} & wanted)
-        return {"assertions": {answer: own.to_dict() for answer, own in scores.items() if own.tp + own.fn}}
+        return {"assertions": answer_scores(pair for records in pairs for pair in _pairs(*records))}
 
     def configure(self, records: Sequence[TextRecord], nlp: Language, components: Components) -> None:
         if any(own for record in records for own in _answers(record).values()):
