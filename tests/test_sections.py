@@ -6,6 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_domainlm.batch.processing import Work
+from spacy_domainlm.text import sections
+from spacy_domainlm.text.sentences import sentence_bounds
 from spacy_domainlm.text.tokenizer import blank
 
 MARKED = re.compile(r"(\w+)\{(.*?)\}", re.DOTALL)
@@ -84,3 +87,33 @@ def test_sections_never_overlap_and_hold_whole_sentences(english, parts):
     sections = list(doc.spans["sections"])
     assert all(before.end <= own.start for before, own in zip(sections, sections[1:], strict=False))
     assert all(not doc[span.sent.start : span.start].text.strip() for span in (*sections, *doc.spans["lists"]))
+
+
+def outline(doc):
+    spans = (*doc.sents, *doc.spans["sections"], *doc.spans["lists"]) if len(doc) else ()
+    return [(span.label_, span.start_char, span.text.strip()) for span in spans]
+
+
+LINES = ["HISTORY:", "Procedure: cut", "She reports:", "If so:", "- a", "  - b", "Drains: none", "", "It was cut. Yes."]
+
+
+@given(st.lists(st.sampled_from(LINES)).map("\n".join), st.sampled_from([15, 20_000]))
+def test_stretches_have_the_sentences_sections_and_lists_of_the_whole(english, text, longest):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sections, "_LONGEST_STRETCH", longest)
+        (outcome,) = Work(lambda reading: outline(reading.doc), by_section=True)(english, [(1, text)])
+    assert outcome["result"] == outline(english(text))
+
+
+def test_a_title_within_the_history_does_not_end_it():
+    text = (
+        "HISTORY:\nPain.\nThis happened at another hospital:\nIt was cut.\nProcedure: It was sewn.\n\nClosure:\nGlue."
+    )
+    found = [(own.heading, [kind for kind, *_ in own.sections]) for own in sections.stretches(text)]
+    assert found == [("HISTORY", ["history"]), ("Procedure", ["procedure"]), ("Closure", ["other"])]
+
+
+def test_lists_that_never_close_stay_short():
+    text = "    If so:\n- Cut.\n" * 200
+    lists = list(sections.lists_of(text, sentence_bounds(text)))
+    assert len(lists) == 200 and sum(after - first > 50 for _, first, after in lists) == 8

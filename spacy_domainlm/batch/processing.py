@@ -14,7 +14,8 @@ from ..errors import DomainLMError
 from ..formats.records import TextRecord
 from ..pipeline.joining import join_docs
 from ..pipeline.records import doc_to_record
-from ..pipeline.sentencizer import conventions_of
+from ..pipeline.retokenizing import follow_tokens
+from ..pipeline.sentencizer import SECTIONS, conventions_of, mark_stretches, read_stretch
 from ..text.sections import LONGEST_WHOLE, Stretch, stretches
 from .vocabulary import forgetting
 
@@ -34,7 +35,10 @@ class Reading:
 
     @cached_property
     def doc(self) -> Doc:
-        return join_docs(self.nlp, [doc for _, doc in self.passages])
+        joined = join_docs(self.nlp, [doc for _, doc in self.passages])
+        if len(self.passages) > 1 and SECTIONS in joined.spans:  # a section may have been cut
+            mark_stretches(joined, [stretch for stretch, _ in self.passages])
+        return joined
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,11 @@ class Work:
 
     def _docs(self, nlp: Language, texts: Sequence[Text], tick: Tick) -> Iterator[tuple[int, Stretch, Doc]]:
         for batch in self._batches(nlp, texts):
-            cut = [texts[number][1][stretch.start : stretch.end] for number, stretch in batch]
+            cut = [read_stretch(nlp, texts[number][1], stretch) for number, stretch in batch]
             for (number, stretch), doc in zip(batch, nlp.pipe(cut, batch_size=len(cut)), strict=True):
                 doc.tensor = doc.tensor[:0].copy()  # no output has it, and a book's would fill the memory
-                yield number, stretch, doc
-            tick(sum(map(len, cut)))
+                yield number, stretch, follow_tokens(doc)
+            tick(sum(stretch.end - stretch.start for _, stretch in batch))
 
     def _batches(self, nlp: Language, texts: Sequence[Text]) -> Iterator[list[tuple[int, Stretch]]]:
         batch, size = [], 0
