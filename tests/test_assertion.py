@@ -10,6 +10,7 @@ from helpers import domainlm, load_config, read_jsonl, train_config, write_notes
 from spacy.tokens import DocBin
 from tiny import DATA
 
+from spacy_domainlm.batch.entities import write_entities
 from spacy_domainlm.formats.records import LabelError
 from spacy_domainlm.pipeline import Assertion
 from spacy_domainlm.pipeline.labels import count_labels, read_labelled
@@ -103,6 +104,13 @@ def test_the_outputs_carry_it_and_can_be_learnt_again(pipeline_dir, tmp_path):
     assert shown == ["000", "findings", "leak", "CONDITION", "absent", "There was no leak."]
     assert NOTE[int(row["start"]) : int(row["end"])] == "leak"
     assert 'data-assertion="past">appendectomy' in (tmp_path / "s.html").read_text(encoding="utf-8")
+
+
+def test_a_row_has_only_part_of_an_endless_sentence(nlp, tmp_path):
+    write_entities(nlp, [write_notes(tmp_path / "in.jsonl", ["the duct was clipped " * 90])], tmp_path / "a.jsonl")
+    rows = read_jsonl(tmp_path / "a.jsonl")
+    assert all(row["text"] in row["sentence"] and "…" in row["sentence"] for row in rows)
+    assert 100 < max(len(row["sentence"].split()) for row in rows) < 120
 
 
 def test_only_the_present_counts_in_icf_levels(dutch, dutch_dir):

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_domainlm.text.sentences import sentence_bounds
+from spacy_domainlm.text.spelling import plain
 from spacy_domainlm.text.tokenizer import blank
 
 # The sentences are the parts between bars.
@@ -114,3 +115,9 @@ def test_sentences_cover_any_text(splitter, text):
 def test_a_bullet_or_a_glued_stop_is_a_token_of_its_own(splitter):
     tokens = [token.text for token in splitter("-aspirin •Foley 2.No PDS.The -5 2.5")]
     assert tokens == ["-", "aspirin", "•", "Foley", "2", ".", "No", "PDS", ".", "The", "-5", "2.5"]
+
+
+def test_a_run_of_combining_marks_keeps_them_all(splitter):
+    text = "Cafe\u0301 x" + "\u0301\u0323" * 100 + " cut. Then sewn."
+    assert sorted(plain(text)) == sorted(text.replace("e\u0301", "é"))
+    assert (splitter(text).text, list(splitter(text).sents)[-1].text) == (text, "Then sewn.")

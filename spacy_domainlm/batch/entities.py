@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
+from spacy.tokens import Span
 
 from ..errors import DomainLMError
 from ..formats.records import ANSWERS
@@ -18,6 +19,7 @@ from .runner import Job, Settings, run
 
 COLUMNS = ("file", "record", "section", "text", "label", "assertion", "sentence", *ANSWERS, "start", "end", "page")
 _TYPES = dict.fromkeys(("start", "end", "page"), "int64")
+_LONGEST_SENTENCE, _CONTEXT = 300, 50  # tokens: of a longer sentence, a row has those on each side of the entity
 
 
 def write_entities(
@@ -30,14 +32,22 @@ def write_entities(
 def _view(reading: Reading) -> list[list[object]]:
     rows: list[list[object]] = []
     for stretch, doc in reading.passages:
-        sections, has_sentences = kinds_by_token(doc, SECTIONS), doc.has_annotation("SENT_START")
+        sections = kinds_by_token(doc, SECTIONS)
+        sentences = list(doc.sents) if doc.has_annotation("SENT_START") else []
         for entity in doc.ents:
             assertion = assertion_of(entity)
             words, answers = (str(assertion), vars(assertion).values()) if assertion else (None, [None] * len(ANSWERS))
-            sentence = " ".join(entity.sent.text.split()) if has_sentences else None
+            sentence = _sentence(entity, sentences) if sentences else None
             edges = stretch.start + entity.start_char, stretch.start + entity.end_char
             rows.append([sections[entity.start] or None, entity.text, entity.label_, words, sentence, *answers, *edges])
     return rows
+
+
+def _sentence(entity: Span, sentences: Sequence[Span]) -> str:
+    whole = shown = sentences[bisect_right(sentences, entity.start, key=lambda sentence: sentence.start) - 1]
+    if len(whole) > _LONGEST_SENTENCE:
+        shown = entity.doc[max(whole.start, entity.start - _CONTEXT) : min(whole.end, entity.end + _CONTEXT)]
+    return " ".join(["…"] * (shown.start > whole.start) + shown.text.split() + ["…"] * (shown.end < whole.end))
 
 
 class _Entities(Job):

@@ -74,9 +74,9 @@ def _entities(record: TextRecord) -> set[Entity]:
 
 def _judged(gold: TextRecord, found: TextRecord) -> set[Entity]:
     """The entities found, but for those of which the gold record cannot say whether they are right."""
-    unknown = list(map(edges, gold.get("unknown", ())))
+    unknown = {offset for bounds in gold.get("unknown", ()) for offset in range(*edges(bounds))}
     return (_entities(found) & _entities(gold)) | {
         (start, end, label)
         for start, end, label in _entities(found)
-        if label in gold.get("marked", [label]) and not any(start < last and first < end for first, last in unknown)
+        if label in gold.get("marked", [label]) and unknown.isdisjoint(range(start, end))
     }

@@ -1,5 +1,6 @@
 """Levels: scores on a scale, of sentences and of whole texts."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, median
 from typing import Any, cast
@@ -7,7 +8,7 @@ from typing import Any, cast
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...formats.records import Bounds, LevelRecord, TextRecord, assertion_from, trimmed
+from ...formats.records import LevelRecord, SentenceRecord, TextRecord, assertion_from, edges, trimmed
 from ..assertions import remark
 from ..level_spans import LEVELS
 from ..sentencizer import count_sentences
@@ -69,14 +70,14 @@ class Levels(Annotation[TextRecord]):
             if is_typed(level) and all(_decimals(level) < _decimals(item["level"]) for item in own):
                 for item in own:
                     item["level"] = level
-        for sentence in sentences:
-            cats, own = sentence["cats"], [item for item in evidence if _overlap(item, sentence)]
-            names = {item["label"] for item in own}
+        dropped: set[int] = set()
+        for sentence, numbers in _touching(sentences, evidence):
+            cats, names = sentence["cats"], {evidence[n]["label"] for n in numbers - dropped}
             if gated := cats.keys() & {*means, *names}:
                 cats |= {name: float(name in names) for name in gated if not is_typed(cats[name])}
                 cats |= {name: float(value >= 0.5) for name, value in cats.items()}
-                evidence = [item for item in evidence if item not in own or cats.get(item["label"], 1)]
-        cast(dict, record)[list(self.fields)[1]] = evidence
+                dropped |= {n for n in numbers if not cats.get(evidence[n]["label"], 1)}
+        cast(dict, record)[list(self.fields)[1]] = [item for n, item in enumerate(evidence) if n not in dropped]
 
     def numbers(self, record: TextRecord) -> Mapping[str, float]:
         levels: dict[str, list[float]] = {}
@@ -132,5 +133,13 @@ def _decimals(level: float | None) -> int:
     return 0 if level is None else len(f"{level:.3f}".rstrip("0").partition(".")[2])
 
 
-def _overlap(first: Bounds, second: Bounds) -> bool:
-    return first["start"] < second["end"] and second["start"] < first["end"]
+def _touching(
+    sentences: Sequence[SentenceRecord], evidence: Sequence[LevelRecord]
+) -> list[tuple[SentenceRecord, set[int]]]:
+    """Each sentence, with the numbers of the evidence that overlaps it."""
+    found: list[tuple[SentenceRecord, set[int]]] = [(sentence, set()) for sentence in sorted(sentences, key=edges)]
+    starts, ends = [own["start"] for own, _ in found], [own["end"] for own, _ in found]
+    for number, item in enumerate(evidence):
+        for _, numbers in found[bisect_right(ends, item["start"]) : bisect_left(starts, item["end"])]:
+            numbers.add(number)
+    return found
