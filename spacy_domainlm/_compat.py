@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import io
 import struct
 import threading
 from collections.abc import Callable, Iterator
@@ -95,10 +96,17 @@ def objects_of(shim: Any) -> Any:
     return shim._hfmodel
 
 
-def take_over(model: Any, forward: Callable[..., Any], model_class: type) -> None:
-    """The TransformerModel of spacy-transformers 2.0 takes neither its forward pass nor what builds its encoder."""
+def take_over(model: Any, forward: Callable[..., Any], shim: Any) -> None:
+    """The TransformerModel of spacy-transformers 2.0 takes neither its forward pass nor what stores its encoder."""
     model._func = forward
-    model.layers[0].shims[0].model_cls = model_class
+    model.layers[0].shims[0] = shim
+
+
+def stored_config(data: bytes) -> dict[str, Any]:
+    """In the bytes of a shim of spacy-transformers 2.0 the encoder's config comes first, so no weight is read."""
+    message = srsly.msgpack.Unpacker(io.BytesIO(data), raw=False, strict_map_key=False)
+    message.read_map_header()
+    return {message.unpack(): message.unpack()}["config"]
 
 
 def drop_graph_bytes(session: Any) -> None:

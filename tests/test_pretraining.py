@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 from dataclasses import replace
 
 import numpy
@@ -15,7 +16,7 @@ from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.models.checkpoints import fingerprint, load_masked_lm
 from spacy_domainlm.models.masked_scoring import MaskedScorer
 from spacy_domainlm.models.random_masks import IGNORED, Block, Masker, masked_losses, pack
-from spacy_domainlm.pretraining import trainer
+from spacy_domainlm.pretraining import run, trainer
 from spacy_domainlm.pretraining.blocks import MaskedBlocks, shuffled
 from spacy_domainlm.pretraining.corpus import build_corpus
 from spacy_domainlm.pretraining.recipe import Recipe
@@ -138,6 +139,53 @@ def test_an_interrupted_run_resumes_and_a_changed_one_does_not(encoder, corpus, 
     seen.clear()
     pretrain(corpus, tmp_path / "lm", recipe(encoder))
     assert not seen
+
+
+@pytest.fixture(scope="module")
+def interrupted(encoder, corpus, tmp_path_factory):
+    """A folder with a run that has a checkpoint and two snapshots, and the recipe that goes on with it."""
+    folder, plan = tmp_path_factory.mktemp("run"), recipe(encoder, max_steps=3, save_steps=2, snapshot_steps=1)
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr(run, "_average_with_base", None)
+        pretrain(corpus, folder / "lm", plan)
+    return folder, plan
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "optimizer.pt", "trainer_state.json"])
+@pytest.mark.parametrize(("harm", "old"), [("missing", False), ("damaged", False), ("missing", True)])
+def test_a_checkpoint_that_lost_a_file_is_named(interrupted, corpus, tmp_path, name, harm, old):
+    shutil.copytree(interrupted[0], tmp_path, dirs_exist_ok=True)
+    (file,) = tmp_path.glob(f"lm-runs/*/checkpoint-2/{name}")
+    file.unlink() if harm == "missing" else file.write_bytes(file.read_bytes()[:100])
+    if old:
+        file.with_name("complete").write_text("")
+    with pytest.raises(DomainLMError, match=f"checkpoint-2: its .* is {harm}. Put it back, or delete"):
+        pretrain(corpus, tmp_path / "lm", interrupted[1])
+
+
+def test_a_first_release_run_resumes_and_lost_weights_count_as_not_made(interrupted, corpus, tmp_path, caplog):
+    shutil.copytree(interrupted[0], tmp_path, dirs_exist_ok=True)
+    next(tmp_path.glob("lm-runs/*/checkpoint-2/complete")).write_text("")
+    next(tmp_path.glob("lm-runs/*/snapshots/step-1/model.safetensors")).unlink()
+    with caplog.at_level("INFO", "spacy_domainlm"):
+        pretrain(corpus, tmp_path / "lm", interrupted[1])
+    assert "Resuming" in caplog.text and [path.name for path in tmp_path.glob("lm/snapshots/*")] == ["step-2"]
+    resumed = weights(tmp_path / "lm")
+    (tmp_path / "lm/model.safetensors").unlink()
+    pretrain(corpus, tmp_path / "lm", interrupted[1])
+    assert weights(tmp_path / "lm").equal(resumed)
+
+
+@pytest.mark.parametrize("room", [0.5, 1.5], ids=["for the weights", "for the optimizer"])
+def test_no_room_gets_one_line(encoder, corpus, tmp_path, room):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(room * (encoder / "model.safetensors").stat().st_size), limits[1]))
+    try:
+        with pytest.raises(DomainLMError, match="^The weights for .* cannot be written .*$"):
+            pretrain(corpus, tmp_path / "lm", recipe(encoder, max_steps=2, save_steps=1))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def test_a_second_run_for_the_folder_stops(encoder, corpus, tmp_path, monkeypatch):

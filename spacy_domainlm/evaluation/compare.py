@@ -18,6 +18,7 @@ from ..models.checkpoints import (
     pretraining_report,
     tokenizer_fingerprint,
 )
+from ..models.encoder import check_encoder
 from .downstream import ClassEvaluation, CrossValidation, EntityEvaluation, RoleEvaluation
 from .learner import Training
 from .measures import Evaluation, Outcome
@@ -89,6 +90,9 @@ def compare(
         raise DomainLMError("No model has snapshots to draw curves from: pre-train with --set snapshot_steps=N.")
     needs_head = any(evaluation.needs_masked_lm for evaluation in evaluations)
     described = [_describe(name, label, needs_head) for name, label in zip(names, _labels(names), strict=True)]
+    if sentences or roles or classes or entities:
+        for name in names:
+            check_encoder(name)
     outcomes = [_run(evaluations, name) for name in names]
     summaries = [_summarize(evaluation, same, seed) for evaluation, *same in zip(evaluations, *outcomes, strict=True)]
     if curves:

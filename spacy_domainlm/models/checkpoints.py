@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from tokenizers import AddedToken
 from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, AutoTokenizer
 from transformers.utils import logging
 
 from .._compat import has_masked_lm_class
 from ..errors import DomainLMError
 from ..files import read_json
+from . import trials
+from .hub import note_origin, why_not_loaded
 from .runtime import survive_forks
 
 REPORT = "pretraining.json"
@@ -43,12 +46,8 @@ def from_pretrained(auto_class: Any, name: str | Path, **settings: Any) -> Any:
     try:
         with quiet():
             return auto_class.from_pretrained(str(name), trust_remote_code=False, **settings)
-    except (OSError, ValueError) as error:
-        if Path(name).is_dir() or not isinstance(error, OSError):
-            reason = str(error).strip().splitlines()[0]
-        else:
-            reason = "it is no folder here, and no model that the Hugging Face hub or its cache gave us"
-        raise DomainLMError(f"Cannot load the model '{name}': {reason}") from error
+    except Exception as error:  # each reader of weights and of vocabularies has its own for a damaged file
+        raise DomainLMError(f"Cannot load the model '{name}': {why_not_loaded(name, error)}") from error
 
 
 def load_config(name: str | Path) -> Any:
@@ -63,7 +62,20 @@ def load_tokenizer(name: str | Path) -> Any:
     tokenizer = from_pretrained(AutoTokenizer, name)
     if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
         raise DomainLMError(f"The model '{name}' has no tokenizer that gives offsets: its tokenizer.json is missing.")
+    fit_mask(tokenizer)
     return tokenizer
+
+
+def fit_mask(tokenizer: Any) -> None:
+    """Make the mask stand for a word with the space before it, as in training.
+
+    Transformers 5 does so only if the tokenizer's files say it. With `vocab.json` and `merges.txt` alone, the space
+    would be a piece of its own.
+    """
+    if mask := tokenizer.mask_token:
+        one, two, masked = tokenizer(["a", "a a", f"a {mask} a"], add_special_tokens=False)["input_ids"]
+        if masked != [*one, tokenizer.mask_token_id, *two[len(one) :]]:
+            tokenizer.add_special_tokens({"mask_token": AddedToken(mask, lstrip=True, special=True)})
 
 
 def load_encoder(name: str | Path) -> Any:
@@ -73,19 +85,28 @@ def load_encoder(name: str | Path) -> Any:
         if not key.startswith("pooler."):
             raise DomainLMError(f"The model '{name}' is incomplete: it has no weights for {key}.")
         model.get_parameter(key).data.zero_()  # unused, but saved: keep it the same in every build
+    with quiet():
+        trials.try_out(trials.last_layer, model, name, "encode text")
+    note_origin(model.config, name)
     return model
 
 
 def load_masked_lm(name: str | Path, **settings: Any) -> Any:
     """The encoder with its masked-LM head, in fp32."""
     refusal = f"The model '{name}' has no masked-LM head, so it cannot score or fill in text."
-    if not has_masked_lm_class(load_config(name)):
+    if not has_masked_lm_class(config := load_config(name)) or config.is_encoder_decoder:
         raise NoMaskedLMHead(refusal)
     model, report = from_pretrained(
         AutoModelForMaskedLM, name, output_loading_info=True, dtype=torch.float32, **settings
     )
     if report["missing_keys"]:
         raise NoMaskedLMHead(refusal)
+    try:
+        with quiet():
+            trials.try_out(trials.masked_head, model, name, "score or fill in text")
+    except DomainLMError as error:
+        raise NoMaskedLMHead(str(error)) from error
+    note_origin(model.config, name)
     return model
 
 
@@ -100,6 +121,13 @@ def has_masked_lm(name: str | Path) -> bool:
 def pretraining_report(model: str | Path) -> dict[str, Any] | None:
     """What `domainlm pretrain` wrote about a model, if it made that."""
     return read_json(path) if (path := Path(model, REPORT)).is_file() else None
+
+
+def learnt_vocabulary(report: dict[str, Any] | None) -> dict[str, int | None] | None:
+    """If the model's pieces were learnt from a corpus: the `min_documents` that each is known to be in, if any."""
+    if report and "vocabulary" not in report and report["recipe"]["strategy"] != "continue":
+        return {"min_documents": None}
+    return report.get("vocabulary") if report else None
 
 
 def snapshot_folder(model_dir: Path, step: int) -> Path:

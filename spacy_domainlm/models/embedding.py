@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from .checkpoints import load_encoder, load_tokenizer
+from .fast.unpadded import last_layer_at
 from .runtime import best_device
 from .windows import Windower, batches_by_length
 
@@ -27,9 +28,9 @@ def embed(name: str | Path, texts: Sequence[str]) -> NDArray:
     batches = list(batches_by_length([len(window) for _, window in windows], 1024))
     for batch in tqdm(batches, "Embedding", delay=10, mininterval=2, leave=False):
         numbers, rows = zip(*(windows[i] for i in batch), strict=True)
-        inputs = windower.pad(rows, encoder.device)
+        lengths = list(map(len, rows))
         with torch.no_grad():
-            states = encoder(**inputs)[0] * inputs["attention_mask"][..., None]
-        numpy.add.at(sums, list(numbers), states.sum(1).cpu().numpy())
-        numpy.add.at(counts[:, 0], list(numbers), list(map(len, rows)))
+            states = last_layer_at(encoder, rows, torch.arange(sum(lengths), device=encoder.device))
+        numpy.add.at(sums, list(numbers), torch.stack([own.sum(0) for own in states.split(lengths)]).cpu().numpy())
+        numpy.add.at(counts[:, 0], list(numbers), lengths)
     return sums / counts

@@ -16,18 +16,19 @@ from spacy_transformers.data_classes import HFObjects, WordpieceBatch
 from spacy_transformers.layers.hf_shim import HFShim
 from thinc.api import Model, get_torch_default_device, torch2xp, xp2torch
 from thinc.types import Ragged
-from transformers import AutoModel
 from transformers.utils.generic import ModelOutput
 
-from .._compat import take_over, without_random_weights
+from .._compat import take_over
 from ..errors import DomainLMError
 from ..text.case import Capitals, in_ordinary_case
 from ..text.spelling import plain
-from .checkpoints import load_encoder, load_tokenizer
-from .fast.int8 import MARK, is_int8, make_room
+from . import trials
+from .checkpoints import load_config, load_encoder, load_tokenizer, quiet
+from .fast.int8 import BERT_LAYOUT, is_int8
 from .fast.onednn import fast_products
 from .fast.unpadded import mean_of_top_layers
 from .runtime import has_fast_bf16, share_cores, survive_forks
+from .storage import EncoderShim
 from .windows import Windower, batches_by_length, token_bounds
 
 Window = tuple[int, ...]
@@ -75,21 +76,20 @@ def load_hf_objects(name: str) -> HFObjects:
 
 
 def encoder_shim(objects: HFObjects | None = None) -> HFShim:
-    """What saves and loads an encoder that is no component."""
-    return HFShim(objects or HFObjects(None, None, None), grad_scaler_config={}, model_cls=_Unfilled)
+    """What saves and loads an encoder."""
+    return EncoderShim(objects or HFObjects(None, None, None, {}, {}))
 
 
-class _Unfilled:
-    """Builds the model that stored weights are read into. Drawing random ones first would double the time to load."""
+def check_encoder(name: str) -> None:
+    """Refuse now a model that could not be a pipeline's encoder."""
+    load_tokenizer(name)
+    if load_config(name).model_type not in BERT_LAYOUT:
+        _try_as_encoder(load_encoder(name), name)
 
-    @staticmethod
-    def from_config(config: Any, **settings: Any) -> Any:
-        survive_forks()
-        with without_random_weights():
-            encoder = AutoModel.from_config(config, trust_remote_code=False, **settings)
-        if hasattr(config, MARK):
-            make_room(encoder)
-        return encoder
+
+def _try_as_encoder(encoder: Any, name: str) -> None:
+    with quiet():
+        trials.try_out(trials.top_layers, encoder, name, "be a pipeline's encoder")
 
 
 @dataclass
@@ -122,7 +122,7 @@ class SentenceEncoder(TransformerModel):
         restore_case: bool = False,
     ) -> None:
         super().__init__(name, sentences_of, {}, {}, False, {})
-        take_over(self, _forward, _Unfilled)
+        take_over(self, _forward, encoder_shim())
         self.init = _init
         self.attrs["name"] = ""  # attrs are saved, and a folder's name may say whose machine it was
         self.attrs[CAPITALS] = None
@@ -182,7 +182,9 @@ class _Batch(FullTransformerBatch):
 
 def _init(model: SentenceEncoder, X: Any = None, Y: Any = None) -> None:
     if model.transformer is None:
-        model.attrs["set_transformer"](model, load_hf_objects(model.source))
+        objects = load_hf_objects(model.source)
+        _try_as_encoder(objects.transformer, model.source)
+        model.attrs["set_transformer"](model, objects)
 
 
 def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[FullTransformerBatch, Callable]:

@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor, nn
-from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions
+from torch import Tensor
 
-from .._compat import with_submodule
 from ..errors import DomainLMError
 from ..text.spelling import MASK
 from .checkpoints import load_masked_lm, load_tokenizer
+from .fast.masked_head import head_of as head_of
+from .fast.masked_head import masked_logits
 from .fast.onednn import fast_products
-from .fast.unpadded import Rows, last_layer_at
 from .runtime import survive_forks
 from .windows import Pieces, Windower, batches_by_length
 
@@ -26,28 +25,6 @@ class Candidate(NamedTuple):
 
     word: str
     probability: float
-
-
-class _Passthrough(nn.Module):
-    """Stands in for the encoder, so that a model's own `forward` applies just its head."""
-
-    def __init__(self, encoder: nn.Module) -> None:
-        super().__init__()
-        self.__dict__["embeddings"] = getattr(encoder, "embeddings", None)  # DeBERTa's head reads them
-
-    def forward(self, *_: Any, inputs_embeds: Any, **__: Any) -> Any:
-        return BaseModelOutputWithPoolingAndCrossAttentions(last_hidden_state=inputs_embeds)
-
-
-def head_of(model: Any) -> Any:
-    """A view of a masked language model that has the head's weights only."""
-    return with_submodule(model, model.base_model_prefix, _Passthrough(model.base_model))
-
-
-def masked_logits(model: Any, windows: Rows, wanted: Tensor) -> Tensor:
-    """Logits of the `wanted` pieces. No other goes through the last feed-forward or the vocabulary projection."""
-    states = last_layer_at(model.base_model, windows, wanted)
-    return head_of(model)(inputs_embeds=states[None]).logits[0]
 
 
 @dataclass
@@ -63,8 +40,8 @@ class MaskedScorer:
     """A masked language model with its tokenizer. All scores are natural logarithms."""
 
     def __init__(self, model: Any, tokenizer: Any, batch_pieces: int = 2048) -> None:
-        if tokenizer.mask_token_id is None:
-            raise DomainLMError("The model's tokenizer has no mask token, so it cannot score or fill in text.")
+        if tokenizer.mask_token_id is None or tokenizer.mask_token_id >= model.config.vocab_size:
+            raise DomainLMError("The model's vocabulary has no mask token, so it cannot score or fill in text.")
         self.model = model
         self.tokenizer = tokenizer
         self.batch_pieces = batch_pieces

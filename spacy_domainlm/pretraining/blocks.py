@@ -2,10 +2,12 @@
 
 import random
 from collections.abc import Iterator
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
 import datasets
+import srsly
 import torch
 from datasets.arrow_writer import ArrowWriter
 from tqdm import tqdm
@@ -24,6 +26,18 @@ def read_sentences(path: Path) -> Iterator[list[str]]:
     """The sentences of each text in one side of a corpus."""
     for document in read_documents([path], encoding="utf-8"):
         yield [line for line in document.text.split("\n") if line]
+
+
+def read_whole_documents(path: Path) -> Iterator[str]:
+    """The text of each document in one side of a corpus, with its sections joined again. The mix is one document."""
+    records: Any = srsly.read_jsonl(path)
+    for _, sections in groupby(records, lambda record: record.get("document", record.get("id", record["text"]))):
+        yield " ".join(word for section in sections for word in section["text"].split())
+
+
+def tells_documents(path: Path) -> bool:
+    """A corpus of version 0.1.0 does not say which texts are sections of one document."""
+    return all("document" in record for record in islice(srsly.read_jsonl(path), 1))
 
 
 def load_blocks(text: Path, cache: Path, windower: Windower, together: bool) -> datasets.Dataset:

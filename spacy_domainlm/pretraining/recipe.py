@@ -66,6 +66,7 @@ class Recipe:
     precision: Precision = "auto"
     save_steps: Size = 500
     snapshot_steps: Count = 0
+    min_documents: Size = 5  # that a word must be in, to have a part in a new vocabulary
 
     def __post_init__(self) -> None:
         if self.width % self.heads:

@@ -4,20 +4,26 @@ import hashlib
 import json
 import logging
 import shutil
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
 from accelerate import PartialState
+from safetensors import SafetensorError
 
+from ..errors import DomainLMError
 from ..files import check_replaceable, only_writer, replacing, write_json
+from ..models import trials
 from ..models.checkpoints import (
     REPORT,
     find_snapshots,
     fingerprint,
+    learnt_vocabulary,
     load_masked_lm,
     load_tokenizer,
     pretraining_report,
@@ -25,18 +31,22 @@ from ..models.checkpoints import (
     snapshot_folder,
     tokenizer_fingerprint,
 )
+from ..models.hub import first_line, origin_of
 from ..models.masked_scoring import MaskedScorer
 from ..models.random_masks import Masker, masked_losses, pack
 from ..models.runtime import reuse_memory
 from ..models.windows import Windower
-from .blocks import MaskedBlocks, load_blocks, read_sentences
+from .blocks import MaskedBlocks, load_blocks, read_sentences, read_whole_documents, tells_documents
 from .corpus import read_summary
 from .recipe import Recipe
-from .trainer import MaskedTrainer, last_checkpoint, training_arguments
-from .vocabulary import new_model, replace_vocabulary, train_vocabulary
+from .resuming import check_still_whole, last_checkpoint
+from .trainer import MaskedTrainer, training_arguments
+from .vocabulary import documents_behind, new_model, replace_vocabulary, train_vocabulary
 
 FORMAT_VERSION = 1
 _HELDOUT_PIECES = 4096
+_TOKENIZER = "tokenizer.json"
+_LONGEST_PREPARATION = timedelta(days=14)
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +61,7 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
     corpus = read_summary(corpus_dir)
     check_replaceable(model_dir, REPORT)
     processes = PartialState(cpu=not torch.cuda.is_available())
-    with only_writer(model_dir) if processes.is_main_process else nullcontext():
+    with only_writer(model_dir) if processes.is_main_process else nullcontext(), _writing(model_dir):
         return _pretrain(corpus_dir, corpus, model_dir, recipe, processes)
 
 
@@ -59,10 +69,13 @@ def _pretrain(
     corpus_dir: Path, corpus: dict[str, Any], model_dir: Path, recipe: Recipe, processes: PartialState
 ) -> dict[str, Any]:
     base = None if recipe.strategy == "scratch" else load_masked_lm(recipe.base)
+    if recipe.strategy == "extend":
+        with quiet():
+            trials.try_out(trials.new_vocabulary, base, recipe.base, "take a new vocabulary")
     base_id = fingerprint(base) + tokenizer_fingerprint(load_tokenizer(recipe.base)) if base else ""
     run_id = _run_id(recipe, corpus["sha256"], base_id)
     run_dir = model_dir.with_name(model_dir.name + "-runs") / run_id
-    if (report := pretraining_report(model_dir)) and report["run"] == run_id:
+    if (report := pretraining_report(model_dir)) and report["run"] == run_id and _loads(model_dir):
         log.info("%s is already the result of this corpus and recipe.", model_dir)
         _remove_run(run_dir)  # still there if the run was killed at its very end
         return report
@@ -70,9 +83,11 @@ def _pretrain(
         log.info(
             "The corpus, base model or recipe has changed: starting anew. Earlier runs stay in %s.", run_dir.parent
         )
+    if checkpoint := last_checkpoint(run_dir):
+        check_still_whole(checkpoint)
 
     reuse_memory()
-    with processes.main_process_first():
+    with _main_process_first(processes):
         model, tokenizer = _starting_point(base, recipe, corpus_dir, run_dir)
         windower = Windower(tokenizer, model.base_model, recipe.max_length)
         blocks = load_blocks(corpus_dir / "train.jsonl", run_dir / "blocks.arrow", windower, recipe.pack_sentences)
@@ -87,7 +102,7 @@ def _pretrain(
     masker = Masker(windower, recipe.mask_rate, recipe.whole_words)
     data = MaskedBlocks(blocks, masker, recipe.seed, range(steps * recipe.batch_size))
     trainer = MaskedTrainer(model, recipe, arguments, data)
-    if checkpoint := last_checkpoint(run_dir):
+    if checkpoint:
         log.info("Resuming from %s.", checkpoint)
     with quiet():
         trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
@@ -100,6 +115,8 @@ def _pretrain(
         "format_version": FORMAT_VERSION,
         "run": run_id,
         "recipe": asdict(recipe),
+        "origin": origin_of(model.config),
+        "vocabulary": _vocabulary_facts(recipe, corpus_dir, run_dir),
         "corpus": corpus,
         "steps": trainer.state.global_step,
         "epochs": round(trainer.state.global_step * recipe.batch_size / len(blocks), 3),
@@ -111,12 +128,61 @@ def _pretrain(
         with replacing(model_dir) as folder, quiet():
             _save(model, tokenizer, folder)
             for step, snapshot in find_snapshots(run_dir).items():
-                if step < report["steps"]:
+                if step < report["steps"] and _loads(snapshot, tokenizer=False):
                     earlier = _average_with_base(load_masked_lm(snapshot), recipe)
                     _save(earlier, tokenizer, snapshot_folder(folder, step))
             write_json(folder / REPORT, report)
         _remove_run(run_dir)
     return report
+
+
+@contextmanager
+def _main_process_first(processes: PartialState) -> Iterator[None]:
+    """The usual barrier gives up after 10 minutes on GPUs and 30 on CPUs, and a large corpus takes hours to prepare."""
+    if processes.num_processes == 1:
+        yield
+        return
+    patient = torch.distributed.new_group(timeout=_LONGEST_PREPARATION)
+    gpus = [processes.device.index] if processes.device.type == "cuda" else None
+    if not processes.is_main_process:
+        torch.distributed.barrier(patient, device_ids=gpus)
+    yield
+    if processes.is_main_process:
+        torch.distributed.barrier(patient, device_ids=gpus)
+    torch.distributed.barrier(patient, device_ids=gpus)
+
+
+@contextmanager
+def _writing(model_dir: Path) -> Iterator[None]:
+    """Safetensors and torch have errors of their own for a file that cannot be written."""
+    try:
+        yield
+    except (SafetensorError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and "inline_container" not in str(error):
+            raise
+        raise DomainLMError(
+            f"The weights for {model_dir} cannot be written ({first_line(error)}). "
+            "If the disk is full, make room: the same command then goes on from its last checkpoint."
+        ) from None
+
+
+def _loads(folder: Path, tokenizer: bool = True) -> bool:
+    try:
+        load_masked_lm(folder)
+        if tokenizer:
+            load_tokenizer(folder)
+    except DomainLMError as error:
+        log.warning("%s It counts as not made.", str(error).rstrip(".") + ".")
+        return False
+    return True
+
+
+def _vocabulary_facts(recipe: Recipe, corpus_dir: Path, run_dir: Path) -> dict[str, int | None] | None:
+    if recipe.strategy == "continue":
+        return learnt_vocabulary(pretraining_report(recipe.base))
+    if not tells_documents(corpus_dir / "train.jsonl"):
+        return {"min_documents": None}
+    return {"min_documents": documents_behind(run_dir / _TOKENIZER)}
 
 
 def _average_with_base(model: Any, recipe: Recipe) -> Any:
@@ -141,8 +207,10 @@ def _starting_point(base: Any, recipe: Recipe, corpus_dir: Path, run_dir: Path) 
     """The model and the tokenizer that the strategy starts from. They are the same each time."""
     if recipe.strategy == "continue":
         return base, load_tokenizer(recipe.base)
-    texts = (" ".join(sentences) for sentences in read_sentences(corpus_dir / "train.jsonl"))
-    tokenizer = train_vocabulary(texts, recipe, base.config.pad_token_id if base else None, run_dir / "tokenizer.json")
+    if not tells_documents(corpus_dir / "train.jsonl"):
+        log.warning("Each section in %s counts as a document. To mend that, run `domainlm corpus` again.", corpus_dir)
+    texts = read_whole_documents(corpus_dir / "train.jsonl")
+    tokenizer = train_vocabulary(texts, recipe, base.config.pad_token_id if base else None, run_dir / _TOKENIZER)
     torch.manual_seed(recipe.seed)
     if base:
         replace_vocabulary(base, load_tokenizer(recipe.base), tokenizer, recipe.start_from_pieces)
@@ -155,9 +223,17 @@ def _freeze_bottom(encoder: Any, count: int) -> None:
     """Freeze the embeddings and the lowest `count` layers, but never more than half of the layers."""
     depth = encoder.config.num_hidden_layers
     if count := min(count, depth // 2):
-        layers: Any = next((m for m in encoder.modules() if isinstance(m, torch.nn.ModuleList) and len(m) == depth), [])
-        for module in (encoder.embeddings, *layers[:count]):
+        embeddings = encoder.embeddings if hasattr(encoder, "embeddings") else encoder.get_input_embeddings()
+        for module in (embeddings, *(layer for stack in _stacks(encoder, depth) for layer in stack[:count])):
             module.requires_grad_(False)
+
+
+def _stacks(module: torch.nn.Module, depth: int) -> Iterator[Any]:
+    """The lists with a member for each layer. XLM has one for each part of a layer; ALBERT's layers are all one."""
+    if isinstance(module, torch.nn.ModuleList):
+        yield from [module] * (len(module) == depth)
+    else:
+        yield from (stack for child in module.children() for stack in _stacks(child, depth))
 
 
 def _run_id(recipe: Recipe, corpus: str, base: str) -> str:

@@ -10,12 +10,13 @@ from typing import Any
 import torch
 from tqdm import tqdm
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
-from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions as EncoderOutput
 
 from .._compat import next_forward, use_one_gpu
 from ..errors import DomainLMError
 from ..files import replacing
 from ..models.checkpoints import snapshot_folder
+from ..models.fast.int8 import has_bert_layout
+from ..models.fast.masked_head import States
 from ..models.fast.onednn import fast_products
 from ..models.fast.unpadded import last_layer_at
 from ..models.random_masks import IGNORED
@@ -23,8 +24,8 @@ from ..models.runtime import best_device, has_fast_bf16
 from .blocks import MaskedBlocks
 from .optimizer import build_optimizer
 from .recipe import Recipe
-
-_WHOLE = "complete"
+from .resuming import last_checkpoint as last_checkpoint
+from .resuming import mark_whole
 
 
 def training_arguments(recipe: Recipe, folder: Path, steps: int, processes: int) -> TrainingArguments:
@@ -55,7 +56,6 @@ def training_arguments(recipe: Recipe, folder: Path, steps: int, processes: int)
         disable_tqdm=True,
         remove_unused_columns=False,
         dataloader_pin_memory=gpu,
-        ddp_find_unused_parameters=False,
     )
     use_one_gpu(arguments)  # several GPUs take several processes
     return arguments
@@ -65,6 +65,7 @@ class MaskedTrainer(Trainer):
     """The loss is the mean over all masked pieces of a step, however they are spread over batches and processes."""
 
     def __init__(self, model: Any, recipe: Recipe, arguments: TrainingArguments, data: MaskedBlocks) -> None:
+        arguments.ddp_find_unused_parameters = not has_bert_layout(model)  # such as Longformer's global attention
         optimizers = build_optimizer(model.to(arguments.device), recipe, arguments.max_steps)
         super().__init__(model, arguments, data.collate, data, compute_loss_func=_mean_loss, optimizers=optimizers)
         self.remove_callback(PrinterCallback)
@@ -75,7 +76,7 @@ class MaskedTrainer(Trainer):
     ) -> Any:
         labels = inputs["labels"][inputs["attention_mask"].bool()]
         masked = (labels != IGNORED).nonzero()[:, 0]
-        with _only_at(self.model.base_model, masked), fast_products():  # type: ignore[union-attr]
+        with _only_at(self.model.base_model, inputs, masked), fast_products():  # type: ignore[union-attr]
             loss: Any = super().compute_loss(model, {**inputs, "labels": labels[masked]}, False, num_items_in_batch)
         if self.anywhere(not torch.isfinite(loss)):
             raise self.diverged("loss")
@@ -95,24 +96,19 @@ class MaskedTrainer(Trainer):
         return DomainLMError(f"Non-finite {what} after step {self.state.global_step}. {kept}; lower the learn_rate.")
 
 
-def _only_at(encoder: Any, wanted: torch.Tensor) -> AbstractContextManager:
+def _only_at(encoder: Any, inputs: Any, wanted: torch.Tensor) -> AbstractContextManager:
     """Have the encoder skip the padding, and hand the model's head the `wanted` pieces alone."""
+    lengths = inputs["attention_mask"].sum(1).tolist()
+    rows = [ids[:length] for ids, length in zip(inputs["input_ids"].tolist(), lengths, strict=True)]
 
-    def forward(input_ids: torch.Tensor, attention_mask: torch.Tensor, **_: Any) -> Any:
-        rows = [ids[: sum(real)] for ids, real in zip(input_ids.tolist(), attention_mask.tolist(), strict=True)]
-        return EncoderOutput(last_hidden_state=last_layer_at(encoder, rows, wanted)[None])
+    def forward(*_: Any, **__: Any) -> States:
+        return States(last_hidden_state=last_layer_at(encoder, rows, wanted)[None])
 
     return next_forward(encoder, forward)
 
 
 def _mean_loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: Any) -> torch.Tensor:
     return torch.nn.functional.cross_entropy(outputs.logits[0].float(), labels, reduction="sum") / num_items_in_batch
-
-
-def last_checkpoint(folder: Path) -> Path | None:
-    """The newest checkpoint that every process finished writing."""
-    whole = (marker.parent for marker in folder.glob(f"checkpoint-*/{_WHOLE}"))
-    return max(whole, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
 
 
 class _Supervisor(TrainerCallback):
@@ -150,7 +146,7 @@ class _Supervisor(TrainerCallback):
         self.trainer.accelerator.wait_for_everyone()
         if state.is_world_process_zero:
             newest = Path(args.output_dir, f"checkpoint-{state.global_step}")
-            (newest / _WHOLE).touch()
+            mark_whole(newest)
             for older in set(newest.parent.glob("checkpoint-*")) - {newest}:
                 shutil.rmtree(older)
 

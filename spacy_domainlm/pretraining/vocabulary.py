@@ -1,6 +1,10 @@
 """A new byte-level BPE vocabulary, and models that use it: one extended from a base, or one from scratch."""
 
-from collections.abc import Iterable
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +12,7 @@ import torch
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import AutoModelForMaskedLM, PreTrainedTokenizerFast, RobertaConfig
 
-from ..files import replacing
+from ..files import read_json, replacing, write_json
 from ..models.checkpoints import quiet
 from .recipe import Recipe
 
@@ -19,10 +23,14 @@ _SPECIALS = {
     "unk_token": "<unk>",
     "mask_token": "<mask>",
 }
+_FACTS = "vocabulary.json"  # beside the tokenizer
+_RUN = 10_000  # repeats of a word that the trainer gets at once
+
+log = logging.getLogger(__name__)
 
 
 def train_vocabulary(texts: Iterable[str], recipe: Recipe, pad_id: int | None, cache: Path) -> Any:
-    """The tokenizer in `cache`, which is trained first if it is not there.
+    """The tokenizer in `cache`, which is trained first if it is not there. Each of the `texts` is a document.
 
     Padding keeps the base model's `pad_id` where it can, because RoBERTa counts its positions from it.
     """
@@ -30,7 +38,7 @@ def train_vocabulary(texts: Iterable[str], recipe: Recipe, pad_id: int | None, c
         specials = [token for token in _SPECIALS.values() if token != "<pad>"]
         specials.insert(1 if pad_id is None else pad_id, "<pad>")
         tokenizer = Tokenizer(models.BPE())
-        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()  # the trainer gets words that are split already
         tokenizer.decoder = decoders.ByteLevel()
         trainer = trainers.BpeTrainer(
             vocab_size=recipe.vocab_size,
@@ -39,12 +47,49 @@ def train_vocabulary(texts: Iterable[str], recipe: Recipe, pad_id: int | None, c
             initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
             show_progress=False,
         )
-        tokenizer.train_from_iterator(texts, trainer)
+        words, least = _shared_words(texts, recipe.min_documents)
+        tokenizer.train_from_iterator(_repeated(words), trainer)
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        log.info("The vocabulary has %d pieces, from words in %d or more documents.", tokenizer.get_vocab_size(), least)
+        write_json(cache.with_name(_FACTS), {"min_documents": least})
         end, start = ((token, specials.index(token)) for token in ("</s>", "<s>"))
         tokenizer.post_processor = processors.RobertaProcessing(end, start, add_prefix_space=False)
         with replacing(cache) as new:
             tokenizer.save(str(new))
     return PreTrainedTokenizerFast(tokenizer_file=str(cache), bos_token="<s>", eos_token="</s>", **_SPECIALS)
+
+
+def documents_behind(cache: Path) -> int | None:
+    """How many documents each piece of the tokenizer in `cache` is known to be in."""
+    return read_json(path)["min_documents"] if (path := cache.with_name(_FACTS)).is_file() else None
+
+
+def _shared_words(documents: Iterable[str], wanted: int) -> tuple[dict[str, int], int]:
+    """The frequencies of the words that are in enough documents, and that number of documents.
+
+    Anyone who has the model can read its pieces. So a name in the notes of one patient must have no part in them,
+    however often it stands there. Words are in the byte-level alphabet, with the space before them.
+    """
+    splitter = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    split = lru_cache(maxsize=2**20)(lambda stretch: [word for word, _ in splitter.pre_tokenize_str(stretch)])
+    frequencies, spread, total = Counter[str](), Counter[str](), 0
+    for text in documents:
+        own = Counter(word for stretch in re.findall(" ?[^ ]+", text) for word in split(stretch))
+        frequencies.update(own)
+        spread.update(own.keys())
+        total += 1
+    least = min(wanted, max(2, total))
+    if total < least:
+        log.warning(
+            "The corpus is a single document, so the vocabulary learns no word from it and only spells. "
+            "Give each note as a file or a row of its own or, if the text is public, --set min_documents=1."
+        )
+    return {word: count for word, count in frequencies.items() if spread[word] >= least}, least
+
+
+def _repeated(words: dict[str, int]) -> Iterator[str]:
+    """The trainer cannot be given frequencies."""
+    return (f"{word} " * min(_RUN, left) for word, count in words.items() for left in range(count, 0, -_RUN))
 
 
 def new_model(tokenizer: Any, recipe: Recipe) -> Any:

@@ -106,14 +106,14 @@ def check_rejects(settings: Mapping[str, str]) -> None:
 
 def check_inputs(settings: Mapping[str, str]) -> None:
     """The labels, the configs, the name and the base model."""
-    from ..models.checkpoints import load_tokenizer
+    from ..models.encoder import check_encoder
     from ..pipeline.labels import LABEL_FILES
     from .package import check_name
 
     find_files([Path(settings["labels"])], LABEL_FILES)
     find_files([Path(settings["config"]), Path(settings["recipe"])], [".cfg"])
     check_name(settings["name"], settings["version"])
-    load_tokenizer(settings["base"])
+    check_encoder(settings["base"])
 
 
 def reading_settings(settings: Mapping[str, str]) -> dict[str, Any]:

@@ -53,7 +53,8 @@ class DutchBuild(Build):
 
 
 def check_dutch_settings(settings: Mapping[str, str]) -> None:
-    from ...models.checkpoints import load_masked_lm, load_tokenizer
+    from ...models.checkpoints import load_masked_lm
+    from ...models.encoder import check_encoder
     from ...pipeline.labels import LABEL_FILES
     from ...project.package import check_name
 
@@ -65,7 +66,7 @@ def check_dutch_settings(settings: Mapping[str, str]) -> None:
     if not settings["nl_text"]:
         raise DomainLMError(f"nl_text is empty: give a path, or '{_NO_TEXT}'.")
     if settings["nl_text"] == _NO_TEXT:
-        load_tokenizer(settings["nl_encoder"])
+        check_encoder(settings["nl_encoder"])
         return
     find_files([Path(settings["nl_text"])])
     if _recipe(settings).strategy != "scratch":

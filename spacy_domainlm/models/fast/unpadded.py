@@ -1,6 +1,6 @@
 """Run an encoder on windows laid end to end, so that no padding is multiplied.
 
-Encoders with BERT's layout run their own modules on the packed pieces; any other gets an ordinary padded batch.
+Encoders with BERT's layout run their own modules on the packed pieces; any other gets ordinary batches.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,27 +15,34 @@ from ..windows import pad
 from .int8 import has_bert_layout, is_int8
 
 Rows = Sequence[Sequence[int]]
+# In others, such as ConvBERT and FNet, the attention mask does not keep padding from the real pieces.
+_BLIND_TO_PADDING = "albert deberta deberta-v2 distilbert electra eurobert longformer modernbert mpnet".split()
 
 
 def mean_of_top_layers(encoder: Any, rows: Rows, count: int) -> Tensor:
     """A vector for each piece of the wrapped windows, in their order."""
     if not has_bert_layout(encoder):
-        inputs = _padded(encoder, rows)
-        states = encoder(**inputs, output_hidden_states=True).hidden_states
-        return torch.stack(states[1:][-count:]).float().mean(0)[inputs["attention_mask"].bool()]
+        means = []
+        for inputs in _batches(encoder, rows):
+            real, states = inputs["attention_mask"].bool(), encoder(**inputs, output_hidden_states=True).hidden_states
+            layers = [layer for layer in states[1:] if layer.shape[1] == real.shape[1]]  # Funnel's middle is shorter
+            means.append(torch.stack(layers[-count:]).float().mean(0)[real])
+        return torch.cat(means)
     return sum(_top_layers(encoder, rows, count), torch.zeros(())) / min(count, encoder.config.num_hidden_layers)
 
 
 def last_layer_at(encoder: Any, rows: Rows, wanted: Tensor) -> Tensor:
     """The last layer's vectors of the `wanted` pieces, which are counted through all the windows."""
     if not has_bert_layout(encoder):
-        inputs = _padded(encoder, rows)
-        return encoder(**inputs)[0][inputs["attention_mask"].bool()][wanted]
+        states = [encoder(**inputs)[0][inputs["attention_mask"].bool()] for inputs in _batches(encoder, rows)]
+        return torch.cat(states)[wanted]
     return next(_top_layers(encoder, rows, 1, wanted))
 
 
-def _padded(encoder: Any, rows: Rows) -> dict[str, Tensor]:
-    return pad(rows, encoder.config.pad_token_id, encoder.device)
+def _batches(encoder: Any, rows: Rows) -> Iterator[dict[str, Tensor]]:
+    """Only windows of one length go together, unless padding is known to leave the encoder's result alone."""
+    groups = [rows] if encoder.config.model_type in _BLIND_TO_PADDING else [list(run) for _, run in groupby(rows, len)]
+    return (pad(group, encoder.config.pad_token_id, encoder.device) for group in groups)
 
 
 def _positions(rows: Rows, padding_index: int | None) -> list[int]:
