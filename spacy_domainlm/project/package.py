@@ -1,4 +1,4 @@
-"""Package a trained pipeline with its model card, and without any of the text that it was trained on."""
+"""Package a trained pipeline with its model card, and without the strings and paths that training left in it."""
 
 import re
 import tempfile
@@ -17,10 +17,15 @@ from ..errors import DomainLMError
 from ..evaluation.pipeline import encoder_report
 from ..evaluation.score_lines import score_lines
 from ..files import read_json
+from ..models.checkpoints import learnt_vocabulary
+from ..models.encoder import SentenceEncoder
+from ..models.hub import origin_of
 from ..models.runtime import release_memory
 from ..pipeline.loading import load_pipeline
 from .optimize import library_requirements, package_name
 from .wheels import build_library_wheel, build_pipeline_wheel, publish
+
+_VOCABULARY = "domainlm_vocabulary"  # in the pipeline's meta
 
 
 def check_name(name: str, version: str) -> None:
@@ -72,6 +77,8 @@ def package_pipeline(
         requirements=library_requirements(nlp),
         performance=scores["scores"] if scores else nlp.meta.get("performance", {}),
     )
+    if report:  # a pipeline that is packaged again has lost the way to its report
+        nlp.meta[_VOCABULARY] = learnt_vocabulary(report)
     base = encoder if not report else None if report["recipe"]["strategy"] == "scratch" else report["recipe"]["base"]
     templates = Environment(loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True)
     readme = templates.get_template("card.md.jinja").render(
@@ -81,6 +88,9 @@ def package_pipeline(
         scores=list(score_lines(scores)) if scores else [],
         pretraining=report,
         base=_without_path(base),
+        origin=_origin(nlp),
+        vocabulary=nlp.meta.get(_VOCABULARY),
+        has_linker=any(nlp.get_pipe_meta(name).factory == "domainlm_linker" for name in nlp.component_names),
     )
     packages_dir = Path(packages_dir)
     packages_dir.mkdir(parents=True, exist_ok=True)
@@ -104,6 +114,11 @@ def _read_card(path: Path) -> dict[str, Any]:
     if not isinstance(facts, dict):
         raise DomainLMError(f"{path} must be YAML with a description, a license, sources and limits.")
     return facts
+
+
+def _origin(nlp: Language) -> dict[str, str] | None:
+    models = (getattr(pipe, "model", None) for _, pipe in nlp.components)
+    return next((origin_of(model.transformer.config) for model in models if isinstance(model, SentenceEncoder)), None)
 
 
 def _without_path(model: str | None) -> str | None:
