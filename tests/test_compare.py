@@ -7,12 +7,15 @@ from html.parser import HTMLParser
 import numpy
 import openpyxl
 import pytest
+import thinc
 import torch
 from helpers import domainlm
 from test_pretraining import recipe
+from thinc.api import NumpyOps, get_current_ops
 from tiny import DATA, PROSE
 from transformers import AutoModel, AutoTokenizer
 
+from spacy_domainlm.errors import warn_once
 from spacy_domainlm.evaluation import learner
 from spacy_domainlm.evaluation.compare import compare
 from spacy_domainlm.evaluation.downstream import ClassEvaluation, CrossValidation
@@ -155,6 +158,33 @@ def test_cross_validation_learns_and_never_sees_the_test_fold(encoder, files, mo
     outcome = CrossValidation(files / "spks.xlsx", Training(fine_tune), folds=2).run(str(encoder))
     assert outcome["NON_PROCEDURAL F1"].value > 0.9 and outcome["Accuracy"].deviation is not None
     assert len(starts) == 1 and len(ends - starts) == (2 if fine_tune else 0)
+
+
+@pytest.mark.parametrize(("fine_tune", "cupy"), [(True, True), (False, True), (True, False)])
+def test_downstream_tasks_go_to_the_gpu(encoder, files, monkeypatch, caplog, fine_tune, cupy):
+    """With a backend that Thinc takes for the GPU's, and a torch that notes what is sent there and keeps it here."""
+    sent, backend = set(), type("Gpu", (NumpyOps,), {})
+
+    def noting(move):
+        def to(self, *arguments, **settings):
+            if arguments and str(arguments[0]).startswith("cuda"):
+                sent.add(type(self).__name__)
+                return self
+            return move(self, *arguments, **settings)
+
+        return to
+
+    for kind in (torch.Tensor, torch.nn.Module):
+        monkeypatch.setattr(kind, "to", noting(kind.to))
+    monkeypatch.setattr(learner, "best_device", lambda: torch.device("cuda"))
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
+    monkeypatch.setattr(thinc.compat, "has_cupy_gpu", cupy)
+    monkeypatch.setattr(thinc.backends.cupy_ops, "CupyOps", backend)
+    monkeypatch.setattr(thinc.backends, "get_ops", lambda name: {"cupy": backend}[name]())
+    warn_once.cache_clear()
+    compare([encoder], classes=(files / "classes.jsonl",) * 2, seeds=1, fine_tune=fine_tune)
+    assert {"RobertaModel", "Classifier", "Tensor"} <= sent if cupy else not sent
+    assert ("needs the package cupy" in caplog.text) != cupy and not isinstance(get_current_ops(), backend)
 
 
 def test_only_none_is_thinned_and_anew_for_each_seed(files):

@@ -3,17 +3,19 @@
 import math
 import random
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import Any, cast
 
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import fix_random_seed, minibatch
-from thinc.api import Adam, warmup_linear
+from thinc import compat
+from thinc.api import Adam, use_ops, warmup_linear
 
-from ..errors import DomainLMError
+from ..errors import DomainLMError, warn_once
 from ..models.encoder import FeatureCache
-from ..models.runtime import reuse_memory
+from ..models.runtime import best_device, reuse_memory
 from ..pipeline.cleaner import drop_transformer_data
 from ..text.tokenizer import blank
 
@@ -37,6 +39,16 @@ class Training:
         return f"The encoder {encoder} for {self.epochs:g} epochs, or at least {_FEWEST_STEPS} steps."
 
 
+def _on_best_device() -> AbstractContextManager:
+    """Thinc makes its models, and sends their tensors, where its current backend is. The caller's comes back after."""
+    if best_device().type != "cuda":
+        return nullcontext()
+    if compat.has_cupy_gpu:
+        return use_ops("cupy")
+    warn_once("There is a GPU, but spaCy needs the package cupy to train on it: the downstream tasks take the CPU.")
+    return nullcontext()
+
+
 class Learner:
     """A model's encoder. Frozen, it encodes each sentence once for all folds and seeds."""
 
@@ -47,14 +59,19 @@ class Learner:
         self.nlp = blank("en")  # only its vocabulary is used: the docs bring their own tokens
         self.sentencizer = self.nlp.add_pipe("domainlm_sentencizer")
         architecture = {"@architectures": "domainlm.SentenceEncoder.v1", "name": model}
-        self.transformer = cast(Any, self.nlp.add_pipe("transformer", config={"model": architecture}))
-        self.transformer.model.initialize()
-        module = self.transformer.model.transformer
-        self.start = {name: w.clone() for name, w in module.state_dict().items()} if training.fine_tune else None
+        with _on_best_device():
+            self.transformer = cast(Any, self.nlp.add_pipe("transformer", config={"model": architecture}))
+            self.transformer.model.initialize()
+        weights = self.transformer.model.transformer.state_dict()
+        self.start = {name: w.to("cpu", copy=True) for name, w in weights.items()} if training.fine_tune else None
         self.transformer.model.cache = None if training.fine_tune else FeatureCache(_CACHE_BYTES)
 
     def predict(self, factory: str, train: Sequence[Doc], test: Sequence[Doc], seed: int) -> list[Doc]:
         """New copies of the `test` docs, annotated by a new head that has learnt from `train`."""
+        with _on_best_device():
+            return self._predict(factory, train, test, seed)
+
+    def _predict(self, factory: str, train: Sequence[Doc], test: Sequence[Doc], seed: int) -> list[Doc]:
         fix_random_seed(seed)
         listener = {"grad_factor": float(self.training.fine_tune)}
         head: Any = self.nlp.add_pipe(factory, "head", config={"model": {"tok2vec": listener}})
