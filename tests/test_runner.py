@@ -75,7 +75,10 @@ def test_every_format_holds_the_same_records(nlp, tmp_path):
     records = read_jsonl(tmp_path / "a.jsonl")
     assert [record["text"] for record in records] == NOTES and records[2]["entities"]
     assert pyarrow.parquet.read_table(tmp_path / "a.parquet").to_pylist(maps_as_pydicts="strict") == [
-        {"sentences": None, "entities": None, **record} for record in records
+        {"sentences": None, **record, "entities": [{"kb_id": None, **e} for e in record["entities"]]}
+        if "entities" in record
+        else {"sentences": None, "entities": None, **record}
+        for record in records
     ]
     docs = list(DocBin().from_disk(tmp_path / "a.spacy").get_docs(spacy.blank("en").vocab))
     assert [{"id": doc.user_data["id"], **doc_to_record(doc)} for doc in docs] == records

@@ -40,10 +40,11 @@ def test_a_dataframe_gets_a_typed_column_and_a_bad_row_an_error(spark, pipeline_
     annotated = annotate_dataframe(notes.coalesce(1), pipeline_dir, text_col="note")
     assert annotated.columns == ["id", "Note", "annotations"]
     answers = "assertion:struct<presence:string,time:string,subject:string>"
-    entity = f"struct<start:bigint,end:bigint,label:string,{answers}>"
+    entity = f"struct<start:bigint,end:bigint,label:string,{answers},kb_id:string>"
     assert annotated.select("annotations.entities").dtypes[0][1] == f"array<{entity}>"
     good, empty, bad = (row.asDict(recursive=True) for row in annotated.select("annotations.*").collect())
     expected = {**dict.fromkeys(good), **doc_to_record(nlp(SENTENCE))}
+    expected["entities"] = [{"kb_id": None, **entity} for entity in expected["entities"]]
     assert rounded({"text": SENTENCE, **good}) == rounded(expected) and (empty["frames"], empty["error"]) == ([], None)
     assert bad["frames"] is None and "no character" in bad["error"]
     for settings, cause in (({}, "no column 'text'"), ({"text_col": "id"}, "type bigint")):

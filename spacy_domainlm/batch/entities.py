@@ -12,12 +12,14 @@ from ..errors import DomainLMError
 from ..formats.records import ANSWERS
 from ..formats.tables import TABLE_OUTPUTS, Rereadable, write_table
 from ..pipeline.assertions import assertion_of
+from ..pipeline.linker import concepts_of
 from ..pipeline.sentencizer import SECTIONS, kinds_by_token
 from .journal import Entry
 from .processing import Reading, Work
 from .runner import Job, Settings, run
 
-COLUMNS = ("file", "record", "section", "text", "label", "assertion", "sentence", *ANSWERS, "start", "end", "page")
+_WHAT = ("text", "label", "kb_id", "concept")
+COLUMNS = ("file", "record", "section", *_WHAT, "assertion", "sentence", *ANSWERS, "start", "end", "page")
 _TYPES = dict.fromkeys(("start", "end", "page"), "int64")
 _LONGEST_SENTENCE, _CONTEXT = 300, 50  # tokens: of a longer sentence, a row has those on each side of the entity
 
@@ -39,7 +41,9 @@ def _view(reading: Reading) -> list[list[object]]:
             words, answers = (str(assertion), vars(assertion).values()) if assertion else (None, [None] * len(ANSWERS))
             sentence = _sentence(entity, sentences) if sentences else None
             edges = stretch.start + entity.start_char, stretch.start + entity.end_char
-            rows.append([sections[entity.start] or None, entity.text, entity.label_, words, sentence, *answers, *edges])
+            name = next((concept.name for concept in concepts_of(entity)), None)
+            what = entity.text, entity.label_, entity.kb_id_ or None, name
+            rows.append([sections[entity.start] or None, *what, words, sentence, *answers, *edges])
     return rows
 
 

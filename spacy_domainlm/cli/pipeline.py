@@ -1,4 +1,4 @@
-"""Commands that score, optimize and package a trained pipeline."""
+"""Commands that score, extend, optimize and package a trained pipeline."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,6 +36,25 @@ def evaluate(
 def _intervals(results: dict[str, Any]) -> dict[str, Any]:
     ends = {name: f"{low:.3f} to {high:.3f}" for name, (low, high) in results["intervals"].items()}
     return {f"95% intervals, over {results['documents']} documents": ends} if ends else {}
+
+
+@app.command()
+def add_terms(
+    pipeline: Pipeline,
+    terms: Annotated[Path, typer.Argument(help="A table of id, name and perhaps label, with a row for each synonym.")],
+    output_dir: Path,
+    examples: Annotated[Path | None, typer.Option(help="Labels whose entities are linked to those ids.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Drop the terms that the pipeline has.")] = False,
+    threshold: Annotated[float | None, typer.Option(min=0, max=1, help="The lowest score that gives a link.")] = None,
+    wording: Annotated[Path | None, typer.Option(help="TOML with your own sides, sizes and plurals.")] = None,
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the pipeline with a linker for your terminology."""
+    from ..project.terms import add_terms
+
+    settings: Any = {"replace": replace, "threshold": threshold, "wording": wording, "encoding": encoding}
+    show(add_terms(pipeline, terms, output_dir, examples=examples, **settings), as_json)
 
 
 @app.command()

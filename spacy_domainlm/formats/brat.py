@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from ..errors import DomainLMError
-from .records import Bounds, EntityRecord, FrameRecord, LabelledSpan, TextRecord, assertion_from, parts_of, trimmed
+from .records import Bounds, FrameRecord, LabelledSpan, LinkedEntity, TextRecord, assertion_from, parts_of, trimmed
 from .text import read_lines, read_text
 
 _ENTITY = re.compile(r"(T\S*)\t(\S+) (\d+ \d+(?:;\d+ \d+)*)\t(.*)")
 _EVENT = re.compile(r"(E\S*)\s+((?:\S+:\S+\s*)+)")
 _REPEAT = re.compile(r"(?i)^(arg\d|.+?)\d*$")  # a second `Using` is `Using2`
 _ATTRIBUTE = re.compile(r"[AM]\S*\s+(\S+)\s+(\S+)(?:\s+(\S+))?")
+_LINK = re.compile(r"N\S*\s+\S+\s+(T\S*)\s+(\S+)")
 # What the names and values of attributes mean, in lower case and without marks. The empty answer is the usual one.
 _MEANINGS = {
     "absent": "absent negated negation negative neg denied",
@@ -47,6 +48,7 @@ def read_standoff(path: Path, counts: Counter, encoding: str | None = None) -> T
     mentions: dict[str, _Mention] = {}
     events: dict[str, list[list[str]]] = {}
     said: dict[str, list[list[str]]] = {}
+    links: dict[str, str] = {}
     for number, line in enumerate(read_lines(path, encoding), 1):
         if match := _ENTITY.match(line):
             mentions[match[1]] = _Mention(match[2], list(map(int, re.findall(r"\d+", match[3]))), match[4])
@@ -60,10 +62,14 @@ def read_standoff(path: Path, counts: Counter, encoding: str | None = None) -> T
             raise DomainLMError(f"{path}:{number}: an event needs its id, its TYPE:TRIGGER, and any ROLE:ARGUMENT.")
         elif line[0] in _NOT_READ:
             counts[_NOT_READ[line[0]]] += 1
+            if match := _LINK.match(line):
+                links.setdefault(match[1], match[2])
     text = read_text(source, encoding)
     spans = _place(mentions, text)
     counts["offsets_that_miss_their_text"] += len(mentions) - len(spans)
-    entities = {name: cast(EntityRecord, {**span, "label": mentions[name].label}) for name, span in spans.items()}
+    entities = {name: cast(LinkedEntity, {**span, "label": mentions[name].label}) for name, span in spans.items()}
+    for name in links.keys() & entities.keys():
+        entities[name]["kb_id"] = links[name]
     for name, attributes in said.items():
         try:
             owner = events[name][0][1] if name in events else name

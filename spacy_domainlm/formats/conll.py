@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import DomainLMError
 from ..text.spelling import UNSPACED
-from .records import EntityRecord, LabelledDocument, TextRecord
+from .records import LabelledDocument, LinkedEntity, TextRecord
 from .text import KEEP_BAD_BYTES, read_lines
 
 CONLL_FILES = (".conll", ".bio", ".iob", ".iob2")
@@ -68,7 +68,7 @@ def _is_numbered(lines: Lines) -> bool:
 
 def _record(path: Path, lines: Lines, column: int) -> TextRecord:
     words = [columns[column] for _, columns in lines]
-    entities: list[EntityRecord] = []
+    entities: list[LinkedEntity] = []
     open_label = None
     spaced = _with_spaces(words)
     for (number, columns), start in zip(lines, accumulate(map(len, spaced), initial=0), strict=False):

@@ -37,6 +37,10 @@ class EntityRecord(LabelledSpan):
     assertion: NotRequired[AssertionRecord | None]
 
 
+class LinkedEntity(EntityRecord):
+    kb_id: NotRequired[str | None]
+
+
 class SentenceRecord(Bounds):
     cats: NotRequired[dict[str, float]]
 
@@ -59,7 +63,7 @@ class TextRecord(TypedDict, total=False):
     text: Required[str]
     cats: dict[str, float]
     sentences: list[SentenceRecord]
-    entities: list[EntityRecord]
+    entities: list[LinkedEntity]
     frames: list[FrameRecord]
     levels: dict[str, float | None]
     level_evidence: list[LevelRecord]

@@ -9,7 +9,7 @@ from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc, Span
 
-from ...formats.records import EntityRecord, TextRecord, edges
+from ...formats.records import EntityRecord, LinkedEntity, TextRecord, edges
 from ..assertions import remark
 from ..ner import MARKED
 from .base import Annotation, Components, Tally, bounds_of, head_block, labelled, matches, span_at
@@ -18,12 +18,12 @@ Entity = tuple[int, int, str]
 
 
 class Entities(Annotation[TextRecord]):
-    fields = {"entities": list[EntityRecord]}
+    fields = {"entities": list[LinkedEntity]}
     figures = {"ents_f": "Entity F1"}
 
     def write(self, doc: Doc, record: TextRecord) -> None:
         if doc.has_annotation("ENT_IOB"):
-            record["entities"] = [{**labelled(entity)} for entity in doc.ents]
+            record["entities"] = [{**labelled(e), "kb_id": e.kb_id_} if e.kb_id else {**labelled(e)} for e in doc.ents]
 
     def write_gold(self, doc: Doc, record: TextRecord) -> None:
         self.write(doc, record)
@@ -36,6 +36,8 @@ class Entities(Annotation[TextRecord]):
     def read(self, record: TextRecord, doc: Doc) -> None:
         if "entities" in record:
             entities = [span_at(doc, entity) for entity in record["entities"]]
+            for span, entity in zip(entities, record["entities"], strict=True):
+                span.kb_id_ = entity.get("kb_id") or ""
             unknown = {token.i for bounds in record.get("unknown", ()) for token in span_at(doc, bounds)}
             unknown -= {token.i for entity in entities for token in entity}
             doc.set_ents(entities, missing=[doc[i : i + 1] for i in unknown])

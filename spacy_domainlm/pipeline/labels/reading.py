@@ -14,6 +14,7 @@ from ...formats.conll import CONLL_FILES, looks_like_conll, read_conll_documents
 from ...formats.documents import TABLES, find_files, kind_of, read_any_of, without_leaks
 from ...formats.label_tables import TEXT_COLUMNS
 from ...formats.labels import parse_labels
+from ...formats.pubtator import looks_like_pubtator, read_pubtator
 from ...formats.records import LabelError, LabelledDocument, assertion_from
 from ...formats.text import read_text
 from ..records import label_fields
@@ -102,6 +103,8 @@ class _Reader:
             return [LabelledDocument(path.stem, [[read_standoff(path, self.counts, self.encoding)]])]
         if kind == ".txt" and beside(path, ".ann"):
             return []
+        if kind == ".txt" and looks_like_pubtator(path, self.encoding):
+            return read_pubtator(path, self.counts, self.encoding)
         if kind in CONLL_FILES or (kind in (".tsv", ".txt") and looks_like_conll(path, self.encoding)):
             return read_conll_documents(path, self.encoding, whole=self.files >= _MANY_FILES)
         if kind == ".txt":

@@ -1,7 +1,7 @@
 """The component that links entities, whoever set them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -12,10 +12,9 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 
 from ...errors import DomainLMError
-from ...formats.records import TextRecord, edges
 from .abbreviations import definitions, expanded
 from .concepts import Concept, set_concepts
-from .terms import Terms, add_examples, beside, read_terms
+from .terms import Linked, Terms, add_examples, beside, read_examples, read_terms
 from .wording import rules_for
 
 if TYPE_CHECKING:
@@ -56,23 +55,20 @@ class Linker(Pipe):
     ) -> None:
         """From the paths of `[initialize.components.linker]`. Without `terms`, it keeps those that it has."""
         if terms:
-            from ..labels import read_labelled
-
-            documents = read_labelled([Path(examples)]) if examples else []
-            records = [record for document in documents for record in document.sentences]
-            self.add_terms(read_terms(Path(terms)), records, replace=True, wording=Path(wording) if wording else None)
+            linked = read_examples(Path(examples)) if examples else []
+            self.add_terms(read_terms(Path(terms)), linked, replace=True, wording=Path(wording) if wording else None)
 
     def add_terms(
-        self, terms: Terms, examples: Iterable[TextRecord] = (), *, replace: bool = False, wording: Path | None = None
+        self, terms: Terms, examples: Sequence[Linked] = (), *, replace: bool = False, wording: Path | None = None
     ) -> Counter[str]:
-        """Learn these, and the linked entities of `examples`. Returns the counts."""
+        """Learn these, beside those that it has or in their place. Returns the counts."""
         from .index import build  # scikit-learn is slow to import
 
         old = None if replace else self.index
         rules = old.wording.rules if old and not wording else rules_for(self.lang, wording)
         terms = beside(terms, old.terms() if old else {})
         counts = Counter(concepts=len(terms), names=sum(len(entry.names) for entry in terms.values()))
-        counts.update(add_examples(terms, _linked(examples)))
+        counts.update(add_examples(terms, examples))
         self._use(build(terms, rules))
         return counts
 
@@ -97,17 +93,6 @@ class Linker(Pipe):
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         return self.from_bytes(Path(path, _FILE).read_bytes())
-
-
-def _linked(records: Iterable[TextRecord]) -> Iterator[tuple[str, list[str]]]:
-    """The id of each linked entity, and its words as they stand and written out."""
-    for record in records:
-        text, entities = record["text"], record.get("entities", ())
-        defined = definitions(text, map(edges, entities))
-        for entity in entities:
-            if key := entity.get("kb_id"):
-                words = " ".join(text[slice(*edges(entity))].split())
-                yield key, list(dict.fromkeys([words, expanded(words, defined)]))
 
 
 @Language.factory(

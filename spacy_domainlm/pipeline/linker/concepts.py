@@ -32,9 +32,9 @@ def set_concepts(doc: Doc, items: Iterable[tuple[Span, Sequence[Concept]]]) -> N
 
 def concepts_of(span: Span) -> list[Concept]:
     """Empty for a span that is not linked. A score is NaN after `Doc.to_json`, which drops it."""
-    group, extent = span.doc.spans.get(KEY, ()), (span.start, span.end)
+    group, extent = span.doc.spans.get(KEY, ()), (span.start_char, span.end_char)
     first, after = (
-        find(range(len(group)), extent, key=lambda i: (group[i].start, group[i].end))
+        find(range(len(group)), extent, key=lambda i: (group[i].start_char, group[i].end_char))
         for find in (bisect_left, bisect_right)
     )
     return [Concept(group[i].kb_id_, group[i].label_, float(group[i].id_ or "nan")) for i in range(first, after)]

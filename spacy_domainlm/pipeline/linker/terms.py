@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...errors import DomainLMError
 from ...formats.documents import cell_text, read_rows
+from ...formats.records import edges, parts_of
+from .abbreviations import definitions, expanded
 
 MAX_NAMES = 5_000_000
 
@@ -23,6 +25,7 @@ class Entry:
 
 
 Terms = dict[str, Entry]  # by id
+Linked = tuple[str, list[str]]  # an example: its id, and its words as they stand and with abbreviations written out
 
 
 def read_terms(path: Path, encoding: str | None = None) -> Terms:
@@ -49,6 +52,23 @@ def _cell(value: object, place: str) -> str:
     return " ".join(cell_text(int(value) if isinstance(value, float) and value.is_integer() else value).split())
 
 
+def read_examples(path: Path, encoding: str | None = None) -> list[Linked]:
+    """The linked entities of labels in any format."""
+    from ..labels import read_labelled
+
+    found = []
+    for record in (r for document in read_labelled([path], encoding=encoding) for r in document.sentences):
+        text, entities = record["text"], record.get("entities", ())
+        defined = definitions(text, map(edges, entities))
+        for entity in entities:
+            if key := (entity.get("kb_id") or "").strip():
+                words = " ".join(word for part in parts_of(entity) for word in text[slice(*edges(part))].split())
+                found.append((key, list(dict.fromkeys([words, expanded(words, defined)]))))
+    if not found:
+        raise DomainLMError(f"No entity in {path} is linked. Each needs a `kb_id` or, in brat, a normalisation.")
+    return found
+
+
 def beside(new: Terms, old: Terms) -> Terms:
     """Both. A concept that is in both has the new preferred name, and the names and examples of both."""
     terms = dict(new)
@@ -61,8 +81,8 @@ def beside(new: Terms, old: Terms) -> Terms:
     return terms
 
 
-def add_examples(terms: Terms, examples: Iterable[tuple[str, list[str]]]) -> Counter[str]:
-    """Each example is an id and its wordings. Counts those that were learnt, and the others by their cause.
+def add_examples(terms: Terms, examples: Sequence[Linked]) -> Counter[str]:
+    """Counts those that were learnt, and the others by their cause.
 
     An id may have a prefix, as in MESH:D003110, and a concept or an example may have several, with | between.
     """
@@ -74,6 +94,8 @@ def add_examples(terms: Terms, examples: Iterable[tuple[str, list[str]]]) -> Cou
         for wording in wordings if key else ():
             known = terms[key or ""].examples
             known[wording] = known.get(wording, 0) + 1
+    if examples and not counts["examples"]:
+        raise DomainLMError(f"None of the examples' ids is in the terminology, whose first is {next(iter(terms))!r}.")
     return counts
 
 
