@@ -44,6 +44,7 @@ def add_terms(
     terms: Annotated[Path, typer.Argument(help="A table of id, name and perhaps label, with a row for each synonym.")],
     output_dir: Path,
     examples: Annotated[Path | None, typer.Option(help="Labels whose entities are linked to those ids.")] = None,
+    label: Annotated[str | None, typer.Option(help="The entity label of concepts that have none.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Drop the terms that the pipeline has.")] = False,
     threshold: Annotated[float | None, typer.Option(min=0, max=1, help="The lowest score that gives a link.")] = None,
     wording: Annotated[Path | None, typer.Option(help="TOML with your own sides, sizes and plurals.")] = None,
@@ -53,8 +54,18 @@ def add_terms(
     """Write the pipeline with a linker for your terminology."""
     from ..project.terms import add_terms
 
-    settings: Any = {"replace": replace, "threshold": threshold, "wording": wording, "encoding": encoding}
-    show(add_terms(pipeline, terms, output_dir, examples=examples, **settings), as_json)
+    counts = add_terms(
+        pipeline,
+        terms,
+        output_dir,
+        examples=examples,
+        label=label,
+        replace=replace,
+        threshold=threshold,
+        wording=wording,
+        encoding=encoding,
+    )
+    show(counts, as_json)
 
 
 @app.command()

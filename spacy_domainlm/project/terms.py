@@ -17,11 +17,12 @@ log = logging.getLogger(__name__)
 
 
 def add_terms(
-    pipeline: str | Path,
+    pipeline: str | Path | Language,
     terms: Path,
     output_dir: Path,
     *,
     examples: Path | None = None,
+    label: str | None = None,
     replace: bool = False,
     threshold: float | None = None,
     wording: Path | None = None,
@@ -29,16 +30,20 @@ def add_terms(
 ) -> dict[str, int]:
     """The terms stand beside any that the pipeline has or, with `replace`, in their place. Returns the counts."""
     output_dir = Path(output_dir)
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise DomainLMError("The threshold must be from 0 to 1.")
     check_replaceable(output_dir, REPORT)
     for source in (path for path in (terms, examples, wording) if path):
         if Path(source).resolve().is_relative_to(output_dir.resolve()):
             raise DomainLMError(f"{source} is in {output_dir}, which would be replaced: name another folder.")
     table = read_terms(terms, encoding)
+    for entry in table.values() if label else ():
+        entry.labels = entry.labels or [str(label).strip().upper()]
     linked = read_examples(examples, encoding) if examples else []
     nlp = load_pipeline(pipeline)
     linker = _linker_of(nlp, threshold)
     counts = dict(linker.add_terms(table, linked, replace=replace, wording=wording))
-    _warn_of_labels(nlp, {label for entry in table.values() for label in entry.labels})
+    _warn_of_labels(nlp, {own for entry in table.values() for own in entry.labels})
     nlp.config["initialize"]["components"].pop(linker.name, None)  # its paths are no longer all that it has learnt
     with replacing(output_dir) as folder:
         nlp.to_disk(folder)
@@ -67,6 +72,6 @@ def _linker_of(nlp: Language, threshold: float | None) -> Linker:
 def _warn_of_labels(nlp: Language, labels: set[str]) -> None:
     finders = (name for name in nlp.pipe_names if "doc.ents" in nlp.get_pipe_meta(name).assigns)
     known = {label.upper() for name in finders for label in nlp.pipe_labels.get(name, ())}
-    if known and (unknown := labels - known - {"ACTION"}):
+    if known and (unknown := labels - known - {"ACTION"}):  # the verbs of steps are looked up under that label
         shown = (", ".join(sorted(names)[:10]) for names in (unknown, known))
         log.warning("No entity will be linked to concepts with the label %s: the pipeline's labels are %s.", *shown)

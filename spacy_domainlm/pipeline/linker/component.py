@@ -19,6 +19,7 @@ from .wording import rules_for
 
 if TYPE_CHECKING:
     from .index import Index
+    from .matching import Match
 
 _FILE = "terms.msgpack"
 
@@ -33,16 +34,27 @@ class Linker(Pipe):
     def __call__(self, doc: Doc) -> Doc:
         entities = doc.ents
         defined = definitions(doc.text, [(e.start_char, e.end_char) for e in entities]) if entities else {}
-        set_concepts(doc, [(e, self.find(expanded(e.text, defined), e.label_)) for e in entities])
+        found = [self._fitting(expanded(entity.text, defined), entity.label_) for entity in entities]
+        named = {own[0].concept for own in found if own and (len(own) == 1 or own[0].score > own[1].score)}
+        for own in found:  # of two that fit equally, the one that the text names elsewhere
+            own.sort(key=lambda match: (match.score, match.recency, match.concept in named), reverse=True)
+        set_concepts(doc, zip(entities, map(self._concepts, found), strict=True))
         return doc
 
     def find(self, text: str, label: str | None = None) -> list[Concept]:
         """The concepts that fit these words, best first. With a `label`, only those that have it or have none."""
+        return self._concepts(self._fitting(text, label))
+
+    def _fitting(self, text: str, label: str | None) -> list["Match"]:
         if not self.index:
             raise DomainLMError(f"'{self.name}' has no terms: initialize it with `terms`, or use `domainlm add-terms`.")
-        ids, names = self.index.data["ids"], self.index.data["preferred"]
-        found = [match for match in self._matches(text, label) if match.score >= self.threshold]
-        return [Concept(ids[m.concept], names[m.concept], m.score) for m in found[: self.max_concepts]]
+        return [match for match in self._matches(" ".join(text.split()), label) if match.score >= self.threshold]
+
+    def _concepts(self, found: list["Match"]) -> list[Concept]:
+        data = self.index.data if self.index else {}
+        return [Concept(data["ids"][m.concept], data["preferred"][m.concept], m.score) for m in found][
+            : self.max_concepts
+        ]
 
     def initialize(
         self,
@@ -78,7 +90,14 @@ class Linker(Pipe):
             from .matching import matches
 
             self.index = Index(data)
-            self._matches = lru_cache(10_000)(partial(matches, self.index))
+            self._matches = lru_cache(5_000)(partial(matches, self.index))
+
+    def __reduce__(self) -> tuple:
+        """The caches cannot be pickled."""
+        return type(self), (self.lang, self.name, self.threshold, self.max_concepts), self.to_bytes()
+
+    def __setstate__(self, data: bytes) -> None:
+        self.from_bytes(data)
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         return srsly.msgpack_dumps(self.index and self.index.data)
@@ -98,7 +117,7 @@ class Linker(Pipe):
 @Language.factory(
     "domainlm_linker",
     assigns=["token.ent_kb_id", "doc.spans", "span._.concepts"],
-    default_config={"threshold": 0.7, "max_concepts": 5},
+    default_config={"threshold": 0.6, "max_concepts": 5},
 )
 def make_linker(nlp: Language, name: str, threshold: float, max_concepts: int) -> Linker:
     if not 0 <= threshold <= 1 or max_concepts < 1:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain
 from typing import Any
+from zlib import crc32
 
 import numpy
 import srsly
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import HashingVectorizer
 
+from ...errors import DomainLMError
 from .learning import Name, learn_words
 from .terms import Entry, Terms
 from .wording import Rules, Wording
@@ -19,6 +21,7 @@ _LETTERS = HashingVectorizer(
     analyzer="char_wb", ngram_range=(3, 3), alternate_sign=False, dtype=numpy.float32, n_features=2**18
 )
 _SPELLINGS_TRIED = 30
+_NAMES_OF_A_REAL_WORD = 3  # one that so many have is no misspelling: "fatal" is not "fetal"
 
 
 def build(terms: Terms, rules: Rules) -> dict[str, Any]:
@@ -27,18 +30,23 @@ def build(terms: Terms, rules: Rules) -> dict[str, Any]:
     numbers: dict[str, int] = {}
     concepts: list[dict[Name, int]] = []  # each one's names, with how many examples have them
     compounds: list[set[Name]] = []
+    verbatim: list[int] = []
 
     def numbered(words: Iterable[str]) -> Name:
         return tuple(sorted({numbers.setdefault(word, len(numbers)) for word in words}))
 
-    for entry in terms.values():
-        concepts.append(names := {})
+    for number, entry in enumerate(terms.values()):
+        names: dict[Name, int] = {}
+        concepts.append(names)
         compounds.append(joined := set())
         for text in dict.fromkeys([*entry.names, *entry.examples]):
+            verbatim.append(_key(number, text))
             if name := numbered(wording.words(text)):
                 names[name] = names.get(name, 0) + entry.examples.get(text, 0)
             if "-" in text:
                 joined.add(numbered(wording.words(text.replace("-", ""))))
+    if not numbers:
+        raise DomainLMError("The terms cannot be used: no name has a word or a number.")
     weights, pairs = learn_words(concepts, len(numbers))
     for names, joined in zip(concepts, compounds, strict=True):
         names.update({name: 0 for name in sorted(joined) if name and name not in names})
@@ -55,8 +63,13 @@ def build(terms: Terms, rules: Rules) -> dict[str, Any]:
         "first_names": _starts(concepts),
         "first_words": _starts(chain(*concepts)),
         "name_words": numpy.fromiter((word for name in chain(*concepts) for word in name), "int32"),
+        "verbatim": numpy.unique(numpy.array(verbatim, "uint64")),
         "uses": numpy.fromiter((count for names in concepts for count in names.values()), "int32"),
     }
+
+
+def _key(concept: int, text: str) -> int:
+    return concept << 32 | crc32(text.casefold().encode(errors="replace"))
 
 
 def _starts(groups: Iterable[Any]) -> NDArray:
@@ -94,6 +107,11 @@ class Index:
         starts = self.data["first_words"]
         return self.data["name_words"][starts[name] : starts[after or name + 1]].tolist()
 
+    def has_verbatim(self, concept: int, text: str) -> bool:
+        """Whether the concept has a name with these very characters, in any case."""
+        keys, key = self.data["verbatim"], numpy.uint64(_key(concept, text))
+        return bool(keys[min(keys.searchsorted(key), len(keys) - 1)] == key)
+
     def weight(self, word: str) -> float:
         """That of the word, or of the one that it is a form of."""
         related = self.related(word)
@@ -120,10 +138,11 @@ class Index:
     def _related(self, word: str) -> dict[int, float]:
         """The terminology's words that may stand for this one, with how alike they are."""
         own, found = self.numbers.get(word), {}
-        if len(word) > 3 and not word[0].isdigit():
+        if len(word) > 3 and not word[-1].isdigit():
+            is_rare = own is None or self._shares.indptr[own + 1] - self._shares.indptr[own] < _NAMES_OF_A_REAL_WORD
             near = _LETTERS.transform([word]) @ self._letters
             for number in near.indices[_best(near.data, _SPELLINGS_TRIED)].tolist():
-                if number != own and (likeness := self.wording.likeness(word, self.words[number])):
+                if number != own and (likeness := self.wording.likeness(word, self.words[number], is_rare)):
                     found[number] = likeness
         if own is not None:
             found[own] = 1.0

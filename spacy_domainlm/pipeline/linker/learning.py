@@ -11,7 +11,8 @@ Name = tuple[int, ...]  # the numbers of its words, in rising order
 
 _LARGEST_GROUP = 8  # more names than this that differ in one word are a list of kinds, and no synonyms
 _FEWEST_CONCEPTS = 3
-P = {"doubt": 3, "sub_doubt": 5, "sub_pow": 0.3, "sub_min": 0.5, "drop": 1.0, "idf_pow": 1.0, "drop_pow": 1.0}
+_DOUBT_OF_DROPS, _DOUBT_OF_SWAPS = 3, 5  # concepts that are taken to speak against, so that a few prove little
+_LEAST_LIKENESS = 0.5
 
 
 def learn_words(concepts: Sequence[Iterable[Name]], size: int) -> tuple[NDArray, list[tuple[int, int, float]]]:
@@ -31,12 +32,10 @@ def learn_words(concepts: Sequence[Iterable[Name]], size: int) -> tuple[NDArray,
         groups = (words for rest, words in rests.items() if rest and len(words) <= _LARGEST_GROUP)
         swapping.update({pair for words in groups for pair in permutations(words, 2)})
     have, drop = (numpy.array([counts[word] for word in range(size + 1)]) for counts in (having, dropping))
-    weights = numpy.log((len(concepts) + 100) / (have + 2)) ** P["idf_pow"] * (
-        1 - P["drop"] * (drop / (have + P["doubt"])) ** P["drop_pow"]
-    )
+    weights = numpy.log((len(concepts) + 100) / (have + 2)) * (1 - drop / (have + _DOUBT_OF_DROPS))
     pairs = [
-        (one, other, (count / (having[one] + P["sub_doubt"])) ** P["sub_pow"])
+        (one, other, (count / (having[one] + _DOUBT_OF_SWAPS)) ** 0.3)
         for (one, other), count in sorted(swapping.items())
         if count >= _FEWEST_CONCEPTS
     ]
-    return weights.astype("float32"), [pair for pair in pairs if pair[2] >= P["sub_min"]]
+    return weights.astype("float32"), [pair for pair in pairs if pair[2] >= _LEAST_LIKENESS]

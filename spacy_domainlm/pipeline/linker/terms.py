@@ -3,15 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...errors import DomainLMError
-from ...formats.documents import cell_text, read_rows
 from ...formats.records import edges, parts_of
 from .abbreviations import definitions, expanded
 
 MAX_NAMES = 5_000_000
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
 
 @dataclass
@@ -30,6 +30,8 @@ Linked = tuple[str, list[str]]  # an example: its id, and its words as they stan
 
 def read_terms(path: Path, encoding: str | None = None) -> Terms:
     """From a table of `id`, `name` and perhaps `label`, or a folder of such tables."""
+    from ...formats.documents import read_rows  # loading a pipeline needs no readers
+
     terms: Terms = {}
     for number, (place, row) in enumerate(read_rows(Path(path), ["id", "name"], ["label"], encoding)):
         key, name, label = (_cell(row.get(column), place) for column in ("id", "name", "label"))
@@ -37,6 +39,8 @@ def read_terms(path: Path, encoding: str | None = None) -> Terms:
             raise DomainLMError(f"{path} has more than {MAX_NAMES:,} names: keep the concepts that you need.")
         if bool(key) != bool(name):
             raise DomainLMError(f"{place}: the row has no {'name' if key else 'id'}. Each needs an id and a name.")
+        if _ROUNDED.fullmatch(key):
+            raise DomainLMError(f"{place}: Excel has rounded the id {key}. Import the ids as text, and save again.")
         if key:
             entry = terms.setdefault(key, Entry())
             entry.names.append(name)
@@ -49,7 +53,8 @@ def read_terms(path: Path, encoding: str | None = None) -> Terms:
 def _cell(value: object, place: str) -> str:
     if isinstance(value, list | dict):
         raise DomainLMError(f"{place}: a cell holds several values. Give each name a row of its own.")
-    return " ".join(cell_text(int(value) if isinstance(value, float) and value.is_integer() else value).split())
+    whole = int(value) if isinstance(value, float) and value.is_integer() and value < 1e15 else value
+    return "" if whole is None else " ".join(str(whole).split())
 
 
 def read_examples(path: Path, encoding: str | None = None) -> list[Linked]:
@@ -70,14 +75,23 @@ def read_examples(path: Path, encoding: str | None = None) -> list[Linked]:
 
 
 def beside(new: Terms, old: Terms) -> Terms:
-    """Both. A concept that is in both has the new preferred name, and the names and examples of both."""
+    """Both. An id that is in both has the new preferred name, and the names and examples of both.
+
+    A new concept that goes by an old one's preferred name gets its synonyms too, so that one thing keeps one id.
+    """
     terms = dict(new)
+    owners = {name.casefold(): key for key, entry in reversed(new.items() if old else ()) for name in entry.names}
     for key, entry in old.items():
         if own := new.get(key):
             names = list(dict.fromkeys(own.names + entry.names))
             terms[key] = Entry(names, own.labels or entry.labels, entry.examples | own.examples)
         else:
-            terms[key] = Entry(entry.names, entry.labels, entry.examples, entry.age + 1)
+            terms[key] = replace(entry, age=entry.age + 1)
+    for entry in (entry for key, entry in old.items() if key not in new):
+        if heir := owners.get(entry.names[0].casefold()):
+            labels, synonyms = terms[heir].labels, [name for name in entry.names if name.casefold() not in owners]
+            if not labels or not entry.labels or set(labels) & set(entry.labels):
+                terms[heir] = replace(terms[heir], names=terms[heir].names + synonyms)
     return terms
 
 
