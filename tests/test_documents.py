@@ -79,6 +79,30 @@ def test_partition_folders_are_columns(tmp_path):
     ]
 
 
+def test_sparks_own_folders_hold_no_notes(tmp_path, caplog):
+    for folder in ("year=2024", "_temporary", "_delta_log"):
+        (tmp_path / folder).mkdir()
+        pyarrow.parquet.write_table(pyarrow.table({"text": [folder]}), tmp_path / folder / "a.parquet")
+    assert only(tmp_path).text == "year=2024" and "deleted rows" in caplog.text
+
+
+def test_parquet_with_text_as_bytes_loses_no_character(tmp_path):
+    pyarrow.parquet.write_table(pyarrow.table({"text": [b"50 \xb5g", b"ok"]}), tmp_path / "a.parquet")
+    lost, kept = read_records([tmp_path])
+    assert "--encoding" in lost.reason and kept.text == "ok"
+    assert next(read_records([tmp_path], encoding="cp1252")).text == "50 µg"
+
+
+def test_a_cell_that_is_struck_through_or_an_error_is_no_note(tmp_path, caplog):
+    workbook = openpyxl.Workbook()
+    for cells in (["id", "text"], [1, "A drain."], [2, "#N/A"]):
+        workbook.active.append(cells)
+    workbook.active["B2"].font = openpyxl.styles.Font(strike=True)
+    workbook.save(tmp_path / "a.xlsx")
+    struck, error = read_records([tmp_path])
+    assert struck.text == "" and "struck through" in caplog.text and "formula" in error.reason
+
+
 def test_a_header_is_no_formula_and_excel_gets_no_more_columns_than_it_holds(tmp_path):
     write_table(tmp_path / "a.csv", ["=col", "b"], [["@x", -1]])
     assert (tmp_path / "a.csv").read_text() == "'=col,b\n'@x,-1\n"

@@ -40,6 +40,11 @@ def test_a_table_reads_back_however_it_was_saved(tmp_path_factory, notes, separa
     assert [[document.id, document.text] for document in read_documents([path])] == rows
 
 
+def test_a_note_that_is_padded_with_nul_is_text(tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"Well." + bytes(20))
+    assert texts(tmp_path)[0].startswith("Well.")
+
+
 def test_one_column_and_very_long_notes(tmp_path):
     (tmp_path / "a.csv").write_text(f'text\nCut, then tied; done\n"{"x" * 200_000}"\n')
     assert texts(tmp_path) == ["Cut, then tied; done", "x" * 200_000]
@@ -130,6 +135,12 @@ def test_tab_separated_text_needs_no_quoting(tmp_path):
     assert [(d.text, d.place[-2:]) for d in read_documents([tmp_path])] == [
         (note, f":{n}") for n, note in enumerate(notes, 2)
     ]
+
+
+def test_a_note_may_start_with_a_quotation_but_an_odd_quote_is_a_reject(tmp_path):
+    (tmp_path / "a.csv").write_text('id,text\n1,"Frozen" pelvis\n2,"Frozen" pelvis"\n')
+    quoted, odd = read_records([tmp_path])
+    assert quoted.text == '"Frozen" pelvis' and "double quotes" in odd.reason
 
 
 def test_rows_that_quotes_swallow_are_told(tmp_path, caplog):

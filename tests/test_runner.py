@@ -116,7 +116,7 @@ def test_bad_records_are_set_aside_without_their_text(troubled, tmp_path, monkey
     good = json.dumps({"text": SENTENCE})
     (tmp_path / "in").mkdir()
     (tmp_path / "in/a.jsonl").write_text("".join(f"{line}\n{good}\n" for line in bad))
-    (tmp_path / "in/b.csv").write_text(f'id,text\n1,Secret,words\n2,"Secret" words\n3,{SENTENCE}\n')
+    (tmp_path / "in/b.csv").write_text(f'id,text\n1,Secret,words\n2,"Secret" words"\n3,{SENTENCE}\n')
     (tmp_path / "in/e.csv").write_bytes(b"\xef\xbb\xbfid,text\nSecret\n5,#NAME?\n6,Secret \xc3\x81\xc3\n")
     (tmp_path / "in/c.docx").write_text("Secret")
     (tmp_path / "in/d.doc").write_text("Secret")

@@ -109,6 +109,9 @@ SIDES = '<w:ddList>{}<w:listEntry w:val="left"/><w:listEntry w:val="right"/></w:
 BOX = f"<w:pict><w:txbxContent>{p('No drain.')}</w:txbxContent></w:pict>"
 TWICE = f"<w:r><mc:AlternateContent><mc:Choice>{BOX}</mc:Choice><mc:Fallback>{BOX}</mc:Fallback></mc:AlternateContent></w:r>"  # noqa: E501
 CASES = [
+    (p(r("K ³ 5", '<w:rFonts w:hAnsi="Symbol"/>')), "K ≥ 5"),
+    (p(r("é m\uf0b3", '<w:rFonts w:ascii="Symbol" w:hAnsi="Arial"/>')), "é µ≥"),
+    (p(r("10", '<w:position w:val="1"/>'), r("9", '<w:position w:val="6"/>'), "/L"), "10⁹/L"),
     (p("50 ", sym("Symbol", "F06D"), "g ", sym("Symbol", "00B3"), sym("Arial", "00B1")), "50 µg ≥±"),
     (p("50 ", r("m", '<w:rFonts w:ascii="Symbol"/>'), "g, 5 ", r("\uf06d", '<w:rStyle w:val="Greek"/>')), "50 µg, 5 µ"),
     (p(r("50 mg", '<w:rFonts w:cs="Symbol"/>')), "50 mg"),

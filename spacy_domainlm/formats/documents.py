@@ -47,7 +47,8 @@ TEXTS: dict[str, Callable[[Path, str | None], list[Paged]]] = {
     ".htm": lambda path, encoding: TEXTS[".html"](path, encoding),
     ".pdf": lambda path, _: [read_pdf(path)],
 }
-_EXCEL_ERRORS = ("#NAME?", "#NAAM?", "#VALUE!", "#WAARDE!", "#REF!")
+_EXCEL_ERRORS = "#NAME? #NAAM? #VALUE! #WAARDE! #REF! #VERW! #N/A #N/B #DIV/0! #NUM! #NULL! #SPILL! #CALC!".split()
+_SPARKS_OWN = ("_temporary", "_delta_log", "_spark_metadata")  # folders of half-written parts, and of logs
 _MAX_MARKUP = 50_000_000  # bytes
 _GZIPPED = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt", ".md", ".markdown")
 
@@ -90,7 +91,9 @@ def visible_files(folder: Path) -> list[Path]:
     """Linked folders are followed, and one that may not be read is an error: `rglob` passes over both in silence."""
     files = []
     for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "~$")):
+        if path.name == "_delta_log":
+            warn_once(f"{folder} is a Delta table, whose files may hold deleted rows too: export it as Parquet.")
+        if path.name.startswith((".", "~$")) or path.name in _SPARKS_OWN:
             continue
         if not path.is_dir():
             files += [path] if path.is_file() else []
@@ -241,7 +244,7 @@ def _record(path: Path, row: Row, required: Sequence[str]) -> Document | Reject:
     if not isinstance(content, str | None):
         return Reject(row.place, f"{required[0]!r} holds a {type(content).__name__}, not text.", values.get("id"))
     if content in _EXCEL_ERRORS:
-        return Reject(row.place, "Excel took the note for a formula, and left its error.", values.get("id"))
+        return Reject(row.place, "Excel left the error of a formula in place of the note.", values.get("id"))
     try:
         content = without_markup(content or "", path)
     except Exception as error:

@@ -8,12 +8,15 @@ from typing import Any
 
 from ..errors import DomainLMError
 from .archives import check_expansion
-from .columns import Row, plain_value
+from .columns import Reject, Row, find_column, plain_value
+from .text import UNDECODABLE, codec_for
 
 _ROWS_READ, _ROWS_WRITTEN = 32, 1000
 
 
-def read_parquet(path: Path, required: Sequence[str], encoding: str | None, separator: str | None) -> Iterator[Row]:
+def read_parquet(
+    path: Path, required: Sequence[str], encoding: str | None, separator: str | None
+) -> Iterator[Row | Reject]:
     import pyarrow.parquet  # slow to import
 
     try:
@@ -23,10 +26,21 @@ def read_parquet(path: Path, required: Sequence[str], encoding: str | None, sepa
             names = table.schema_arrow.names
             batches = table.iter_batches(_ROWS_READ, use_threads=False)
             rows = (cells for batch in batches for cells in zip(*batch.columns, strict=True))
+            wanted = find_column(names, required[0], str(path)) if required else None
             for number, cells in enumerate(rows, 1):
-                yield Row(f"{path}:{number}", names, [plain_value(cell.as_py()) for cell in cells])
+                yield _row(f"{path}:{number}", names, [cell.as_py() for cell in cells], wanted, encoding)
     except (pyarrow.ArrowException, UnicodeError):
         raise DomainLMError(f"{path} is not a whole Parquet file: save or copy it again.") from None
+
+
+def _row(place: str, names: Sequence[str], cells: list[Any], wanted: int | None, encoding: str | None) -> Row | Reject:
+    """Hive and Impala store text as bytes."""
+    if wanted is not None and isinstance(cells[wanted], bytes):
+        try:
+            cells[wanted] = cells[wanted].decode(codec_for(encoding or "utf-8"))
+        except UnicodeError:
+            return Reject(place, UNDECODABLE)
+    return Row(place, names, list(map(plain_value, cells)))
 
 
 def write_parquet(path: Path, names: Sequence[str], rows: Iterable[Sequence[Any]], types: Mapping[str, Any]) -> None:

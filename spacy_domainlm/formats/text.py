@@ -51,7 +51,7 @@ def pieces(
     with file, io.TextIOWrapper(file, codec_for(encoding := encoding or _encoding(file)), errors) as text:
         try:
             for n, piece in enumerate(iter(partial(text.readline if lines else text.read, MAX_CHARACTERS + 1), "")):
-                if not n and len(re.findall(r"[\0-\x08]", piece[:12])) > 2:
+                if not n and len(re.findall(r"[\0-\x08]", piece[:12].rstrip("\0"))) > 2:
                     raise DomainLMError(f"{where} {_NO_MARK}")
                 yield piece
         except UnicodeError:

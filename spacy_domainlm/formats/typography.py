@@ -34,6 +34,7 @@ class Look(NamedTuple):
     raised: bool = False
     hidden: bool = False
     struck: bool = False
+    other_font: str | None = None  # Word has a second one, for what is not ASCII
 
 
 def as_shown(text: str, look: Look, where: object) -> str:

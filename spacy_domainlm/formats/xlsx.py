@@ -13,7 +13,7 @@ from typing import IO, Any
 from ..errors import DomainLMError, warn_once
 from .archives import office_file
 from .columns import HEADER_WITHIN, Reject, Row, find_column, is_header, no_header, plain_value
-from .typography import Look, as_shown, in_font, is_symbolic, with_superscripts
+from .typography import Look, as_shown, is_symbolic, with_superscripts
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_NUMBER = 1_048_576, 16_384, 10**15  # Excel's own
 # A cell holds 32,767 characters. A longer text is cut short of that, and never inside an escape such as _x000D_.
@@ -157,7 +157,8 @@ def _text(cell: Any, path: Path) -> str:
     if isinstance(value, list):  # parts, of which some have a font of their own
         value = with_superscripts("".join(_shown(part, path) for part in value))
     elif isinstance(value, str):
-        value = in_font(value, font, path) if is_symbolic(font := cell.font.name or "") else value
+        look = Look(cell.font.name or "", struck=bool(cell.font.strike))
+        value = as_shown(value, look, path) if look.struck or is_symbolic(look.font) else value
     if isinstance(value, str):
         return unescape(value).replace("\r\n", "\n")
     if isinstance(value, int) and re.fullmatch("0+", cell.number_format):  # an identifier with leading zeros

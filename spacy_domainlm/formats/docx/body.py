@@ -2,6 +2,7 @@
 
 import email
 import email.policy
+import re
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -13,7 +14,7 @@ from ..fields import field_text
 from ..html import read_html
 from ..rtf import read_rtf
 from ..text import decode
-from ..typography import CELL, MARK, PARAGRAPH, ROW, Look, as_shown, check_box, laid_out, unreadable
+from ..typography import CELL, MARK, PARAGRAPH, ROW, Look, as_shown, check_box, is_symbolic, laid_out, unreadable
 from .elements import Element, attribute, child, children, is_on, name_of, value
 from .equations import MATH, equation_text
 from .styles import Lists, Styles
@@ -81,7 +82,7 @@ class _Reader:
                 text, self.look = self.inside(element), outer
                 return text
             case "t":
-                return self._shown(element.text or "", self.look.font)
+                return self._typed(element.text or "")
             case "sym":
                 return self._shown(chr(int(attribute(element, "char", "FFFD"), 16)), attribute(element, "font"))
             case "tr":
@@ -118,6 +119,12 @@ class _Reader:
     @staticmethod
     def _settings(run: Element) -> Element | None:
         return next((item for item in children(run, "rPr") if not item.tag.startswith(MATH)), None)
+
+    def _typed(self, text: str) -> str:
+        font, other = self.look.font, self.look.other_font or self.look.font
+        parts = re.findall(r"[\0-\x7f]+|[\x80-\xff]+|[^\0-\xff]+", text) if font != other else [text]
+        stored = font if is_symbolic(font) else other  # a symbol's own code may be in either
+        return "".join(self._shown(p, font if p.isascii() else other if p[0] <= "\xff" else stored) for p in parts)
 
     def _shown(self, text: str, font: str = "") -> str:
         if not all(field.shows_result for field in self.fields):

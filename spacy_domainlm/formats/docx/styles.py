@@ -8,6 +8,7 @@ from ..typography import Look, in_font
 from .elements import Element, attribute, child, children, is_on, value
 
 _BOXES = "☐☑☒✓✔✗✘"  # bullets that say something
+_RAISED = 6  # half-points; less is no more than alignment
 _ROMAN = list(zip((100, 90, 50, 40, 10, 9, 5, 4, 1), "c xc l xl x ix v iv i".split(), strict=True))
 
 
@@ -40,9 +41,17 @@ class Styles:
             direct, *inherited = levels(name)
             return is_on(direct) if direct is not None else sum(map(is_on, inherited)) % 2 == 1  # styles toggle
 
-        fonts = (attribute(f, "asciiTheme") or attribute(f, "ascii") for f in levels("rFonts"))
-        raised = next(filter(None, map(attribute, levels("vertAlign"))), "") == "superscript"
-        return Look(next(filter(None, fonts), ""), raised, switch("vanish"), switch("strike") or switch("dstrike"))
+        def first(name: str, *keys: str) -> str:
+            return next(filter(None, (attribute(level, key) for level in levels(name) for key in keys)), "")
+
+        height = first("position", "val")
+        return Look(
+            font=first("rFonts", "asciiTheme", "ascii"),
+            other_font=first("rFonts", "hAnsiTheme", "hAnsi") or None,
+            raised=first("vertAlign", "val") == "superscript" or (height.isdecimal() and int(height) >= _RAISED),
+            hidden=switch("vanish"),
+            struck=switch("strike") or switch("dstrike"),
+        )
 
     def _setting(self, style: str, path: str) -> Element | None:
         """The style's own, or that of the nearest one that it is based on."""
