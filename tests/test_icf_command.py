@@ -31,9 +31,9 @@ def write(path, rows=ROWS, separator=";", encoding="utf-8"):
     return path
 
 
-def read(path):
+def read(path, separator="\t"):
     with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.reader(file, delimiter="\t"))
+        return list(csv.reader(file, delimiter=separator))
 
 
 def test_the_output_is_the_input_with_levels(dutch_dir, dutch, tmp_path):
@@ -54,6 +54,17 @@ def test_other_ways_of_saving_give_the_same_output(dutch, tmp_path, separator, e
     write_table(tmp_path / "c.xlsx", ROWS[0], ROWS[1:])
     classify_notes(tmp_path / "c.xlsx", text_col="Text", pipeline=dutch)
     assert read(tmp_path / "a_output.csv") == read(tmp_path / "b_output.csv") == read(tmp_path / "c_output.csv")
+
+
+def test_the_other_forms_of_aproof(dutch, dutch_dir, tmp_path):
+    notes = write(tmp_path / "a.csv", [*ROWS, ["9", "", " ", ""]])
+    classify_notes(notes, pipeline=dutch, output=tmp_path / "plain.csv")
+    flags = ["--sep", ";", "--output-sep", ";", "--drop-empty", "--evidence", tmp_path / "evidence.csv"]
+    assert domainlm("icf", "--in_csv", notes, "--pipeline", dutch_dir, *flags) is None
+    plain = read(tmp_path / "plain.csv")
+    assert len(plain) == 7 and read(tmp_path / "a_output.csv", ";") == [plain[n] for n in (0, 1, 3, 4, 5)]
+    assert {row[3] for row in read(tmp_path / "evidence.csv", ";")} == {"row", "1", "3", "4", "5"}
+    assert classify_notes(notes, pipeline=dutch, drop_empty=True, overwrite=True)["dropped_empty"] == 2
 
 
 def test_an_empty_note_in_a_single_column_keeps_its_row(dutch, tmp_path):
@@ -103,6 +114,9 @@ def test_a_point_of_the_timeline_shows_its_sentences(dutch, tmp_path, browser, c
         ),
         (ROWS, ["--evidence", "a.csv", "--overwrite"], "is one of the inputs"),
         ([["text", "FAC_lvl"], ["a", "1"]], [], "already has a column FAC_lvl"),
+        (ROWS, ["--output-sep", ";;"], "must be one character"),
+        (ROWS, ["--output-sep", ";", "--output", "b.tsv"], "ends in .csv"),
+        (ROWS, ["--drop-empty", "--output", "b.spacy"], "is for tables"),
         (ROWS[:1], [], "empty of notes"),
     ],
 )

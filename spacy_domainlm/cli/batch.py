@@ -100,6 +100,8 @@ def icf(
     patient_col: Annotated[str | None, typer.Option("--patient-col", "--patient_col", help="For --timeline.")] = None,
     date_col: Annotated[str | None, typer.Option("--date-col", "--date_col", help="For --timeline.")] = None,
     count_all: Annotated[bool, typer.Option("--count-all", help="Count the past, goals and others too.")] = False,
+    output_sep: Annotated[str | None, typer.Option(help="The separator of the CSV output, if not a tab.")] = None,
+    drop_empty: Annotated[bool, typer.Option("--drop-empty", help="Leave out the rows that have no text.")] = False,
     encoding: Encoding = None,
     sep: Separator = None,
     overwrite: Overwrite = False,
@@ -112,4 +114,5 @@ def icf(
     from ..domains.icf.table import classify_notes
 
     own: Any = {"evidence": evidence, "timeline": timeline, "patient_col": patient_col, "date_col": date_col}
+    own |= {"output_sep": output_sep, "drop_empty": drop_empty}
     _run(partial(classify_notes, in_csv, pipeline=pipeline, output=output, count_all=count_all, **own), locals())

@@ -9,7 +9,7 @@ from spacy.language import Language
 
 from ...batch.journal import Entry
 from ...batch.processing import Reading, Work
-from ...batch.runner import OUTPUTS, Job, Settings, run
+from ...batch.runner import DOCBIN, OUTPUTS, Job, Settings, run
 from ...errors import DomainLMError
 from ...formats.columns import Row, normal
 from ...formats.delimited import looks_like_formula
@@ -36,11 +36,14 @@ def classify_notes(
     patient_col: str | None = None,
     date_col: str | None = None,
     count_all: bool = False,
+    output_sep: str | None = None,
+    drop_empty: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Write the table again, tab-separated, with a `_lvl` column for each domain.
+    """Write the table again, with a `_lvl` column for each domain. A CSV has tabs, or else `output_sep`.
 
     With `count_all`, evidence that is not affirmed counts in the levels too.
+    With `drop_empty`, rows without text are left out.
     `settings` are those of `runner.Settings`. Returns the counts.
     """
     table, options = Path(table), Settings(**settings)
@@ -49,6 +52,9 @@ def classify_notes(
     course = Timeline(patient_col, date_col) if patient_col and date_col else None
     job = (_ClassifyAll if count_all else _Classify)(table, options.text_col, course)
     output = Path(output or _beside(table))
+    if drop_empty and output.suffix.lower() == DOCBIN:
+        raise DomainLMError("--drop-empty is for tables: a DocBin has a doc for every note.")
+    job.separator, job.drop_empty = _separator(output_sep, output), drop_empty
     wanted = [(output, OUTPUTS), (evidence, TABLE_OUTPUTS), (timeline, _PAGES)]
     job.outputs = [(Path(path), suffixes) for path, suffixes in wanted if path]
     summary = run(job, pipeline, [table], options)
@@ -58,6 +64,16 @@ def classify_notes(
             job.formulas,
         )
     return {"notes": summary.pop("records"), "output": str(output), **summary}
+
+
+def _separator(given: str | None, output: Path) -> str:
+    if given in (None, "\t", "\\t", "tab"):
+        return "\t"
+    if not given or len(given) != 1 or given in '"\r\n':
+        raise DomainLMError(f"--output-sep is {given!r}; it must be one character, such as ';', or 'tab'.")
+    if output.suffix.lower() != ".csv":
+        raise DomainLMError(f"--output-sep is for an output that ends in .csv, and {output.name} does not.")
+    return given
 
 
 def _beside(table: Path) -> Path:
@@ -82,6 +98,7 @@ def _view_of_all(reading: Reading) -> dict[str, Any]:
 
 class _Classify(Job):
     work = Work(_view)
+    separator, drop_empty = "\t", False
 
     def __init__(self, table: Path, text_col: str, course: Timeline | None) -> None:
         self.table = table
@@ -123,17 +140,20 @@ class _Classify(Job):
         """The lines of JSON Lines, and the sheets of a workbook, may each have other columns."""
         _, names, cells = self._row(record)
         by_name = dict(zip(map(normal, names), cells, strict=True))
-        return {"cells": cells if names == self.names else [by_name.get(normal(name)) for name in self.names]}
+        cells = cells if names == self.names else [by_name.get(normal(name)) for name in self.names]
+        return {"cells": cells, "empty": not record.text.strip()}
 
     def summarize(self, entries: Iterable[Entry]) -> dict[str, Any]:
-        return {"left_off_timeline": len(self.course.left_out)} if self.course else {}
+        dropped = {"dropped_empty": sum(bool(entry.get("empty")) for entry in entries)} if self.drop_empty else {}
+        return dropped | ({"left_off_timeline": len(self.course.left_out)} if self.course else {})
 
     def write(self, path: Path, entries: Iterable[Entry]) -> None:
         if path == self.outputs[0][0]:
             domains = self.columns.values()
-            rows = Rereadable(lambda: ([*e["cells"], *map(e["result"]["levels"].get, domains)] for e in entries))
+            kept = Rereadable(lambda: (entry for entry in entries if not (self.drop_empty and entry.get("empty"))))
+            rows = Rereadable(lambda: ([*e["cells"], *map(e["result"]["levels"].get, domains)] for e in kept))
             types = dict.fromkeys(self.columns, "f8")
-            write_table(path, [*self.names, *self.columns], rows, separator="\t", verbatim=True, types=types)
+            write_table(path, [*self.names, *self.columns], rows, separator=self.separator, verbatim=True, types=types)
         elif self.course and path.suffix.lower() in _PAGES:
             for entry in entries:
                 self.course.add(Row("", self.names, entry["cells"]), **entry["result"])
@@ -142,7 +162,7 @@ class _Classify(Job):
             others = [n for n, name in enumerate(self.names) if normal(name) != normal(self.text_col)]
             own = [f"evidence_{name}" if name in self.names else name for name in ("row", *_EVIDENCE)]
             found = Rereadable(lambda: _evidence(entries, others))
-            write_table(path, [*(self.names[n] for n in others), *own], found, separator="\t")
+            write_table(path, [*(self.names[n] for n in others), *own], found, separator=self.separator)
 
 
 class _ClassifyAll(_Classify):
