@@ -44,14 +44,17 @@ def test_bfloat16_attention_is_near_float32(encoder):
         torch.testing.assert_close(unpadded.mean_of_top_layers(model, windows, 2), exact, atol=0.06, rtol=0)
 
 
+@pytest.mark.skipif(
+    not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()),
+    reason="this torch has no oneDNN beside MKL",
+)
 @pytest.mark.parametrize(("shape", "bias"), [((7, 300), True), ((2, 5, 300), True), ((1, 300), False)])
 def test_fast_products_give_the_same_values_and_gradients(shape, bias):
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(300, 260, bias), torch.randn(shape, requires_grad=True)
     with fast_products():
         fast = layer(inputs)
-    if type(fast.grad_fn).__name__ != "_LinearBackward":
-        pytest.skip("this torch has no oneDNN beside MKL")
+    assert type(fast.grad_fn).__name__ == "_LinearBackward"
     results = [
         (out, *torch.autograd.grad(out.sin().sum(), [inputs, *layer.parameters()])) for out in (fast, layer(inputs))
     ]

@@ -121,12 +121,13 @@ def test_nothing_is_computed_until_it_is_read_and_then_once(encoder):
 
 
 def test_a_long_sentence_is_scored_in_bounded_batches(tiny_model):
-    nlp, sizes = standalone(tiny_model(positions=514)), []
-    scorer = nlp.get_pipe("domainlm_masked_lm").scorer
-    scorer.model.base_model.register_forward_hook(lambda _, __, output: sizes.append(output[0].shape[:2].numel()))
-    scorer.model.lm_head.register_forward_hook(lambda _, __, output: sizes.append(output.shape[:2].numel() * 100))
-    assert math.isfinite(nlp(" ".join(["the"] * 400))._.pseudo_perplexity)
-    assert 400 < max(sizes) <= scorer.batch_pieces
+    nlp, encoded, projected = standalone(tiny_model(positions=514)), [], []
+    model = nlp.get_pipe("domainlm_masked_lm").scorer.model
+    for module, sizes in ((model.base_model.embeddings, encoded), (model.lm_head, projected)):
+        module.register_forward_hook(lambda _, __, output, sizes=sizes: sizes.append(output.shape[:2].numel()))
+    assert math.isfinite(nlp(" ".join(["and"] * 200))._.pseudo_perplexity)
+    assert sum(encoded) == 200 * 202 and 1000 < max(encoded) <= 2048
+    assert sum(projected) == 200  # the masked piece of each copy, and no other
 
 
 def test_text_beyond_the_models_length_counts(encoder):
