@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 import thinc
 import torch
-from helpers import domainlm
+from helpers import domainlm, write_notes
 from test_pretraining import recipe
 from thinc.api import NumpyOps, get_current_ops
 from tiny import DATA, PROSE
@@ -18,9 +18,11 @@ from transformers import AutoModel, AutoTokenizer
 from spacy_domainlm.errors import warn_once
 from spacy_domainlm.evaluation import learner
 from spacy_domainlm.evaluation.compare import compare
-from spacy_domainlm.evaluation.downstream import ClassEvaluation, CrossValidation
+from spacy_domainlm.evaluation.datasets import read_docs
+from spacy_domainlm.evaluation.downstream import ClassEvaluation, CrossValidation, EntityEvaluation, RoleEvaluation
 from spacy_domainlm.evaluation.learner import Learner, Training
 from spacy_domainlm.evaluation.perplexity import TextEvaluation, perplexity
+from spacy_domainlm.evaluation.probes import ProbeEvaluation
 from spacy_domainlm.evaluation.triples import least_similar, odd_one_out
 from spacy_domainlm.formats.conll import read_conll
 from spacy_domainlm.models.checkpoints import fingerprint
@@ -185,6 +187,61 @@ def test_downstream_tasks_go_to_the_gpu(encoder, files, monkeypatch, caplog, fin
     compare([encoder], classes=(files / "classes.jsonl",) * 2, seeds=1, fine_tune=fine_tune)
     assert {"RobertaModel", "Classifier", "Tensor"} <= sent if cupy else not sent
     assert ("needs the package cupy" in caplog.text) != cupy and not isinstance(get_current_ops(), backend)
+
+
+GOLD = """+ The [duct](ANATOMY) was clipped with a [clip](INSTRUMENT).
+    clipped clip.90 | ARG1 The duct | ARG2 with a clip
++ Clip and divide the [artery](ANATOMY).
+    Clip clip.90 | ARG1 the artery
+    divide divide.02 | ARG1 the artery
+"""
+FOUND = """+ The [duct](ANATOMY) was clipped with a [clip](ANATOMY).
+    clipped clip.01 | ARG1 The duct | ARG0 with a clip
++ Clip and divide the artery.
+    divide divide.02 | ARG1 the artery
+"""
+
+
+def figures(evaluation, model):
+    return {measure.name: measure.value for measure in evaluation.run(str(model)).measures}
+
+
+def test_the_figures_count_what_the_head_got_wrong(encoder, files, tmp_path, monkeypatch):
+    gold, training = tmp_path / "gold.labels", Training()
+    gold.write_text(GOLD)
+    (tmp_path / "found.labels").write_text(FOUND)
+    found = read_docs(tmp_path / "found.labels", "frames", bool)
+    monkeypatch.setattr(Learner, "predict", lambda _, __, train, test, seed: test if seed else found)
+    roles = {"Argument F1": 4 / 7, "Argument precision": 2 / 3, "Argument recall": 2 / 4}
+    roles |= {"Sense accuracy": 1 / 2, "Predicate F1": 4 / 5}
+    assert figures(RoleEvaluation(gold, gold, training), encoder) == pytest.approx(roles)
+    entities = {"F1": 2 / 5, "Precision": 1 / 2, "Recall": 1 / 3, "ANATOMY F1": 2 / 4, "INSTRUMENT F1": 0}
+    means = {name: (value + 1) / 2 for name, value in entities.items()}  # the second seed gets everything right
+    assert figures(EntityEvaluation(gold, gold, training, range(2), 1), encoder) == pytest.approx(means)
+
+    folds = CrossValidation(files / "spks.xlsx", training, folds=2)
+    monkeypatch.setattr(Learner, "predict", lambda _, __, train, test, seed: folds.docs[:1] * len(test))
+    one_class = {"Accuracy": 0.5, "PROCEDURAL recall": 1, "PROCEDURAL precision": 0.5, "NON_PROCEDURAL F1": 0}
+    assert one_class.items() <= figures(folds, encoder).items()
+
+
+def test_what_is_resampled_and_which_way_is_better(encoder, files, tmp_path):
+    notes = write_notes(tmp_path / "a.jsonl", [f"Day {day}.\n\nStable." for day in range(10)])
+    measures = TextEvaluation(notes, sample=0).run(str(encoder)).measures
+    assert {(measure.items, len(measure.counts)) for measure in measures} == {("documents", 10)}
+    measures += ProbeEvaluation(files / "probes.jsonl").run(str(encoder)).measures
+    assert [m.name for m in measures if not m.lower_is_better] == ["Masked accuracy per piece", "Mean reciprocal rank"]
+
+
+def test_a_word_is_right_only_if_all_its_pieces_are(encoder, tmp_path, monkeypatch):
+    (tmp_path / "a.txt").write_text("Pfannenstiel")
+    for first in (0, 1):
+
+        def guess(_, masked, first=first):
+            return [numpy.array([[0.5, first], *[[0.5, 1]] * (len(inputs) - 3)]) for inputs, _ in masked]
+
+        monkeypatch.setattr("spacy_domainlm.evaluation.perplexity.guess", guess)
+        assert perplexity(encoder, tmp_path / "a.txt", per_word=True)["accuracy"] == first
 
 
 def test_only_none_is_thinned_and_anew_for_each_seed(files):

@@ -9,13 +9,21 @@ import torch
 from helpers import SENTENCE, labels_of
 from hypothesis import given
 from hypothesis import strategies as st
+from test_pretraining import recipe
 
 from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.models.checkpoints import load_encoder, load_tokenizer
-from spacy_domainlm.models.fast import unpadded
+from spacy_domainlm.models.encoder import build_sentence_encoder
+from spacy_domainlm.models.fast import onednn, unpadded
 from spacy_domainlm.models.fast.onednn import fast_products
+from spacy_domainlm.models.masked_scoring import MaskedScorer
+from spacy_domainlm.pretraining import run
 
 WINDOWS = st.lists(st.lists(st.integers(0, 900), min_size=1, max_size=12), min_size=1, max_size=6)
+needs_onednn = pytest.mark.skipif(
+    not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()),
+    reason="this torch has no oneDNN beside MKL",
+)
 
 
 @pytest.mark.parametrize("kind", ["roberta", "bert", "xlm-roberta", "distilbert"])
@@ -44,10 +52,7 @@ def test_bfloat16_attention_is_near_float32(encoder):
         torch.testing.assert_close(unpadded.mean_of_top_layers(model, windows, 2), exact, atol=0.06, rtol=0)
 
 
-@pytest.mark.skipif(
-    not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()),
-    reason="this torch has no oneDNN beside MKL",
-)
+@needs_onednn
 @pytest.mark.parametrize(("shape", "bias"), [((7, 300), True), ((2, 5, 300), True), ((1, 300), False)])
 def test_fast_products_give_the_same_values_and_gradients(shape, bias):
     torch.manual_seed(0)
@@ -59,6 +64,22 @@ def test_fast_products_give_the_same_values_and_gradients(shape, bias):
         (out, *torch.autograd.grad(out.sin().sum(), [inputs, *layer.parameters()])) for out in (fast, layer(inputs))
     ]
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+@needs_onednn
+@pytest.mark.parametrize("job", ["encoding", "scoring", "pre-training"])
+def test_every_job_takes_the_fast_products(encoder, corpus, tmp_path, monkeypatch, job):
+    calls, product = [], onednn.onednn_linear
+    monkeypatch.setattr(onednn, "_LEAST_WEIGHTS", 1)
+    monkeypatch.setattr(onednn, "onednn_linear", lambda *arguments: calls.append(1) or product(*arguments))
+    if job == "encoding":
+        build_sentence_encoder(str(encoder)).initialize().encode([(0, 9, 2)], is_train=False)
+    elif job == "scoring":
+        MaskedScorer.load(encoder).mask_distribution("The <mask>.")
+    else:
+        monkeypatch.setattr(run, "_heldout_loss", lambda *_: None)
+        run.pretrain(corpus, tmp_path / "lm", recipe(encoder, max_steps=1))
+    assert len(calls) >= 2 * 6  # six in each layer
 
 
 @pytest.mark.parametrize(("share", "encoded"), [(True, 2), (False, 4)])

@@ -134,7 +134,17 @@ def test_text_beyond_the_models_length_counts(encoder):
     nlp = standalone(encoder)
     doc = nlp("the skin and " * 60 + "the <mask> " + "and the skin " * 60)
     assert all(token._.surprisal > 0 for token in doc if token.text != "<mask>")
-    assert doc._.mask_rank("skin") >= 1
+    scorer = nlp.get_pipe("domainlm_masked_lm").scorer
+    long, centre = (" and" * before + " <mask>" + " the" * (before + 1) for before in (100, 30))
+    assert scorer.mask_distribution(long).allclose(scorer.mask_distribution(centre), atol=1e-5)
+
+
+def test_a_word_of_several_pieces_is_filled_in_from_the_left(encoder):
+    scorer, word = standalone(encoder).get_pipe("domainlm_masked_lm").scorer, "Pfannenstiel"
+    (pieces,) = scorer.windower.split([PROBE.replace("<mask>", word)])
+    own = [s for s, n in zip(scorer.piece_scores([pieces], word_l2r=True)[0], pieces.words, strict=True) if n == 1]
+    assert len(own) > 2 and scorer.word_scores(PROBE, [word]) == pytest.approx([sum(own)], abs=1e-4)
+    assert scorer.word_rank(PROBE, word) == (scorer.mask_distribution(PROBE) > sum(own)).sum() + 1
 
 
 def test_each_doc_is_scored_by_its_own_model(tiny_model):

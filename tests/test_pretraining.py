@@ -15,7 +15,7 @@ from transformers import AutoModelForMaskedLM
 from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.models.checkpoints import fingerprint, load_masked_lm
 from spacy_domainlm.models.masked_scoring import MaskedScorer
-from spacy_domainlm.models.random_masks import IGNORED, Block, Masker, masked_losses, pack
+from spacy_domainlm.models.random_masks import IGNORED, Block, Masker, guess, masked_losses, pack
 from spacy_domainlm.pretraining import run, trainer
 from spacy_domainlm.pretraining.blocks import MaskedBlocks, shuffled
 from spacy_domainlm.pretraining.corpus import build_corpus
@@ -44,6 +44,8 @@ def test_masking_is_the_papers(scorer):
     assert [(picked == scorer.mask_id).mean(), (picked == 700).mean()] == pytest.approx([0.8, 0.1], abs=0.02)
     assert set(inputs[labels == IGNORED][1:-1]) == {700}
     assert masker(block, (0, 0)) == masker(block, (0, 0)) != masker(block, (0, 1))
+    all_picked, _ = Masker(scorer.windower, rate=1)(block, (0, 0))
+    assert set(all_picked[1:-1]) & set(scorer.tokenizer.all_special_ids) == {scorer.mask_id}
 
 
 @given(st.lists(st.integers(1, 4), min_size=1, max_size=20), st.integers(0, 99))
@@ -63,6 +65,19 @@ def test_packing_loses_nothing_and_cuts_only_what_cannot_fit(scorer, lengths):
     assert all(text.endswith(".") for text in texts) or max(lengths) > scorer.windower.capacity - 3
 
 
+def test_packing_fills_the_blocks(scorer):
+    assert [len(block.ids) for block in pack(["and and"] * 40, scorer.windower)] == [62, 18]
+    assert [len(block.ids) for block in pack(["and and"] * 40, scorer.windower, together=False)] == [2] * 40
+
+
+def test_each_epoch_has_its_own_order_and_masks(scorer):
+    blocks = [vars(Block([piece] * 60, [True] * 60)) for piece in range(700, 720)]
+    data = MaskedBlocks(blocks, Masker(scorer.windower), 0, range(40))
+    first, second = ({max(data[n][1]): data[n][1] for n in range(start, start + 20)} for start in (0, 20))
+    assert len({tuple(first), tuple(second), tuple(sorted(first))}) == 3
+    assert all(first[piece] != second[piece] for piece in range(700, 720))
+
+
 @given(st.integers(1, 200), st.text(max_size=3))
 def test_an_epoch_has_every_block_once(size, key):
     assert sorted(shuffled(index, size, ascii(key)) for index in range(size)) == list(range(size))
@@ -74,6 +89,31 @@ def test_the_loss_is_the_stock_models(scorer, encoder):
     stock = AutoModelForMaskedLM.from_pretrained(encoder).eval()(inputs, labels=labels).loss.item()
     loss, _, count = masked_losses(scorer, [block])[0]
     assert loss / count == pytest.approx(stock, abs=1e-4)
+
+
+def test_a_guess_is_right_if_it_is_the_likeliest_piece(scorer):
+    inputs = [0, 700, scorer.mask_id, 701, scorer.mask_id, 2]
+    best = scorer.model(torch.tensor([inputs])).logits[0].argmax(1).tolist()
+    labels = [IGNORED, best[1], best[2] + 1, IGNORED, best[4], IGNORED]
+    assert guess(scorer, [(inputs, labels)])[0][:, 1].tolist() == [1, 0, 1]
+
+
+def test_the_recipe_reaches_the_trainer(encoder, corpus, tmp_path, monkeypatch):
+    made = []
+    monkeypatch.setattr(trainer.MaskedTrainer, "train", lambda self, **_: made.append(self))
+    data = {"mask_rate": 0.4, "whole_words": True, "pack_sentences": False, "max_length": 40}
+    rates = {"learn_rate": 0.5, "bias_rate_scale": 4, "weight_decay": 0.2, "beta1": 0.8, "beta2": 0.7}
+    pretrain(corpus, tmp_path / "lm", recipe(encoder, dropout=0.3, **data, **rates))
+    model, examples, groups = made[0].model, made[0].train_dataset, made[0].optimizer.param_groups
+    assert (examples.masker.rate, examples.masker.whole_words) == (0.4, True)
+    blocks = list(examples.blocks["ids"])
+    assert max(map(len, blocks)) <= 38
+    assert not [ids for ids in blocks if ". The " in examples.masker.windower.tokenizer.decode(ids)]
+    assert {module.p for module in model.modules() if isinstance(module, torch.nn.Dropout)} == {0.3}
+    found = {id(w): (group["initial_lr"], group["weight_decay"]) for group in groups for w in group["params"]}
+    parts = (model.lm_head.bias, model.lm_head.layer_norm.weight, model.lm_head.dense.weight)
+    assert [found[id(part)] for part in parts] == [(2, 0), (0.5, 0), (0.5, 0.2)]
+    assert {group["betas"] for group in groups} == {(0.8, 0.7)}
 
 
 @pytest.mark.parametrize("kind", ["roberta", "bert", "distilbert", "xlm-roberta"])
@@ -89,11 +129,12 @@ def test_training_lowers_the_loss_and_writes_a_plain_folder(tiny_model, corpus, 
 
 
 def test_the_quick_recipe_freezes_the_bottom_and_keeps_part_of_the_base(encoder, corpus, tmp_path):
-    quick = Recipe.load(ROOT / "configs/pretrain-quick.cfg", base=str(encoder), max_steps=3)
+    quick = Recipe.load(ROOT / "configs/pretrain-quick.cfg", base=str(encoder), max_steps=3, snapshot_steps=2)
     pretrain(corpus, tmp_path / "kept", quick)
     pretrain(corpus, tmp_path / "full", replace(quick, keep_base=0.0))
-    kept, full = (weights(tmp_path / name) - weights(encoder) for name in ("kept", "full"))
-    assert full.abs().max() > 1e-5 and torch.allclose(kept, (1 - quick.keep_base) * full, atol=1e-6)
+    for part in (".", "snapshots/step-2"):
+        kept, full = (weights(tmp_path / name / part) - weights(encoder) for name in ("kept", "full"))
+        assert full.abs().max() > 1e-5 and torch.allclose(kept, (1 - quick.keep_base) * full, atol=1e-6)
     layers = zip(
         *(load_masked_lm(model).base_model.encoder.layer for model in (encoder, tmp_path / "full")), strict=True
     )
@@ -212,10 +253,18 @@ def test_a_non_finite_loss_keeps_the_checkpoint_and_the_earlier_model(encoder, c
     pretrain(corpus, tmp_path / "lm", recipe(encoder, max_steps=1))
     earlier, factors, loss = weights(tmp_path / "lm"), iter([1, 1, 1, math.nan]), trainer._mean_loss
     monkeypatch.setattr(trainer, "_mean_loss", lambda *a, **k: loss(*a, **k) * next(factors))
-    with pytest.raises(DomainLMError, match="Non-finite loss after step 3.*checkpoint-2"):
-        pretrain(corpus, tmp_path / "lm", recipe(encoder, save_steps=2))
-    assert weights(next(tmp_path.glob("lm-runs/*/checkpoint-2"))).isfinite().all()
-    assert weights(tmp_path / "lm").equal(earlier)
+    with pytest.raises(DomainLMError, match="Non-finite loss after step 3.*checkpoint-3"):
+        pretrain(corpus, tmp_path / "lm", recipe(encoder, save_steps=1))
+    (only,) = tmp_path.glob("lm-runs/*/checkpoint-*")
+    assert weights(only).isfinite().all() and weights(tmp_path / "lm").equal(earlier)
+
+
+def test_weights_that_the_last_step_ruined_are_not_saved(encoder, corpus, tmp_path, monkeypatch):
+    loss = trainer._mean_loss  # the root of 0 is finite, and its gradient is not
+    monkeypatch.setattr(trainer, "_mean_loss", lambda *a, **k: (0 * loss(*a, **k)).sqrt().clone())
+    with pytest.raises(DomainLMError, match="Non-finite weights after step 1"):
+        pretrain(corpus, tmp_path / "lm", recipe(encoder, max_steps=1))
+    assert not (tmp_path / "lm").exists()
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,13 @@ def test_holm():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
 
 
+def test_a_third_model_raises_the_bar():
+    baseline, better = (Measure.mean("m", [right] * 6, "items", test="mcnemar") for right in (0, 1))
+    assert compare_measures([baseline, better])[1]["verdict"] == "significantly better"
+    _, cell, _ = compare_measures([baseline, better, baseline])
+    assert cell["p"] == pytest.approx(2 * 2 / 2**6) and cell["verdict"] == "no significant difference"
+
+
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abc")), min_size=1, max_size=30))
 def test_the_class_table_is_scikit_learns(pairs):
     gold, found = zip(*pairs, strict=True)
