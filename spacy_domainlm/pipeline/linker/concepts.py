@@ -3,13 +3,13 @@
 There a span has the entity's extent, the concept's id as its `kb_id_`, its name as its label, and its score as `id_`.
 """
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from spacy.tokens import Doc, Span
 
 from ..extensions import offer
+from ..retokenizing import stored_at
 
 KEY = "concepts"
 
@@ -32,12 +32,7 @@ def set_concepts(doc: Doc, items: Iterable[tuple[Span, Sequence[Concept]]]) -> N
 
 def concepts_of(span: Span) -> list[Concept]:
     """Empty for a span that is not linked. A score is NaN after `Doc.to_json`, which drops it."""
-    group, extent = span.doc.spans.get(KEY, ()), (span.start_char, span.end_char)
-    first, after = (
-        find(range(len(group)), extent, key=lambda i: (group[i].start_char, group[i].end_char))
-        for find in (bisect_left, bisect_right)
-    )
-    return [Concept(group[i].kb_id_, group[i].label_, float(group[i].id_ or "nan")) for i in range(first, after)]
+    return [Concept(own.kb_id_, own.label_, float(own.id_ or "nan")) for own in stored_at(span, KEY)]
 
 
 offer("concepts", Span, getter=concepts_of)
