@@ -17,7 +17,7 @@ from ..errors import DomainLMError
 from ..files import read_json
 from . import trials
 from .hub import note_origin, why_not_loaded
-from .runtime import survive_forks
+from .runtime import prepare_process
 
 REPORT = "pretraining.json"
 
@@ -42,7 +42,7 @@ def quiet() -> Iterator[None]:
 
 def from_pretrained(auto_class: Any, name: str | Path, **settings: Any) -> Any:
     """`auto_class.from_pretrained`, running no code from the hub and failing in one line."""
-    survive_forks()
+    prepare_process()
     try:
         with quiet():
             return auto_class.from_pretrained(str(name), trust_remote_code=False, **settings)

@@ -27,7 +27,7 @@ from .checkpoints import load_config, load_encoder, load_tokenizer, quiet
 from .fast.int8 import BERT_LAYOUT, is_int8
 from .fast.onednn import fast_products
 from .fast.unpadded import mean_of_top_layers
-from .runtime import has_fast_bf16, share_cores, survive_forks
+from .runtime import has_fast_bf16, share_cores
 from .storage import EncoderShim
 from .windows import Windower, batches_by_length, token_bounds
 
@@ -160,7 +160,6 @@ class SentenceEncoder(TransformerModel):
         found = {window: known[window].to(module.device) for window in windows if window in known}
         todo = [window for window in (dict.fromkeys(windows) if self.share_repeats else windows) if window not in found]
         if todo:
-            survive_forks()
             module.train(is_train)
             rough = cache is not None and has_fast_bf16(module.device)  # dropout in the heads is far noisier
             with torch.set_grad_enabled(is_train), torch.autocast(module.device.type, torch.bfloat16, rough):

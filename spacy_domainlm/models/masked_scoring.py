@@ -16,7 +16,6 @@ from .checkpoints import load_masked_lm, load_tokenizer
 from .fast.masked_head import head_of as head_of
 from .fast.masked_head import masked_logits
 from .fast.onednn import fast_products
-from .runtime import survive_forks
 from .windows import Pieces, Windower, batches_by_length
 
 
@@ -54,7 +53,6 @@ class MaskedScorer:
 
     def log_probs(self, windows: Sequence[Sequence[int]], rows: Sequence[int], columns: Sequence[int]) -> Tensor:
         """Distributions at some positions of one batch of wrapped windows."""
-        survive_forks()
         self.model.eval()  # a shared encoder may have been left in training mode
         starts = list(accumulate(map(len, windows), initial=0))
         wanted = [starts[row] + column for row, column in zip(rows, columns, strict=True)]
