@@ -25,6 +25,7 @@ from spacy_domainlm.domains.surgical.table import write_steps
 from spacy_domainlm.formats.markdown import markdown_to_text
 from spacy_domainlm.pipeline import Assertion, Frame, set_frames
 from spacy_domainlm.pipeline.assertions import set_assertions
+from spacy_domainlm.pipeline.linker.terms import Entry
 from spacy_domainlm.pipeline.records import doc_to_record
 from spacy_domainlm.text.case import in_ordinary_case
 from spacy_domainlm.text.sections import stretches
@@ -67,6 +68,10 @@ def rows(pipeline: str | None) -> Iterator[Row]:
         yield f"steps to {ending}, dictation", DICTATION, 6_000, partial(command, write_steps, rules, ending)
     yield "entities to csv, dictation", DICTATION, 6_000, partial(command, write_entities, rules, "csv")
     yield "annotate, prose", PROSE, 50_000, partial(command, annotate_files, rules, "jsonl")
+    linking = blank("en")
+    linking.add_pipe("ready_made")
+    linking.add_pipe("domainlm_linker").add_terms({word: Entry([word]) for word in _LABELS})
+    yield "concepts in nlp(text), prose", PROSE, 10_000, lambda text: [e._.concepts for e in linking(text).ents]
     for opening in ("{{", "<!--", "![", "[^"):
         yield f"Markdown, unclosed {opening}", f"a {opening}", 10_000, markdown_to_text
     yield "splitter, combining marks", MARKS, 20_000, sentence_bounds
