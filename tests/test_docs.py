@@ -30,13 +30,23 @@ def test_python_examples(pipeline_dir, dutch_dir, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/running.md", "docs/speed.md", "docs/steps.md", "docs/assertions.md", "docs/dutch.md"]
+    "page",
+    [
+        "README.md",
+        "docs/running.md",
+        "docs/speed.md",
+        "docs/steps.md",
+        "docs/typical-steps.md",
+        "docs/assertions.md",
+        "docs/dutch.md",
+    ],
 )
 def test_commands_that_run_a_pipeline(pipeline_dir, dutch_dir, tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(pipeline_dir, "en_surgical_pipeline")
     shutil.copytree(dutch_dir, "nl_medical_pipeline")
     files = dict.fromkeys(("report.txt", "book.md", "books/a.txt", "my-reports/a.txt"), SENTENCE)
+    files["operations.csv"] = f"operation,text\nA,{SENTENCE}"
     for name, text in {**files, "notes.csv": f"pat_id,datum,report,text\n1,2-3-2024,{SENTENCE},Stemming goed."}.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)

@@ -1,6 +1,7 @@
 """`domainlm steps`: its tables and its page."""
 
 import csv
+import re
 
 import pytest
 import spacy
@@ -50,6 +51,7 @@ def test_steps_are_numbered_by_section_with_offsets_into_the_file(nlp, report, t
         ("CLOSURE", 1, "Staple"),
     ]
     assert (rows[0]["file"], rows[0]["instrument"], rows[0]["referent"]) == (str(report), "Hem-o-lok", None)
+    assert [rows[0][name] for name in ("verb", "object", "description")] == ["clip", "duct", "clip duct with Hem-o-lok"]
     for row, name in ((row, name) for row in rows for name in ("action", "target", "sentence")):
         assert REPORT[row[f"{name}_start"] : row[f"{name}_end"]] == row[name]
 
@@ -86,7 +88,9 @@ def test_a_step_on_the_page_leads_to_its_sentence(nlp, report, tmp_path, browser
     page.get_by_role("link", name="divide").click()
     assert page.locator(":target").inner_text().strip() == "Clip and divide the artery."
     assert page.locator("li", has_text="Staple").get_attribute("value") == "1"
-    assert "ARG1 of clipped: thing acted on" in page.locator(".text .argument", has_text="duct").get_attribute("title")
+    assert page.locator("li").first.inner_text().strip() == "clip duct with Hem-o-lok"
+    assert page.locator(".text .argument", has_text="duct").get_attribute("title") == "clipped: what"
+    assert not re.search("ARG|MNR", page.content())
 
 
 @pytest.mark.parametrize("key", ["frames", "steps"])

@@ -90,6 +90,28 @@ def steps(
 
 
 @app.command()
+def typical_steps(
+    pipeline: Pipeline,
+    input: Input,
+    output: Annotated[Path, typer.Argument(help="A .jsonl, .csv, .tsv, .xlsx, .parquet or .html file.")],
+    group_col: Annotated[str | None, typer.Option(help="A column to group by, such as the operation.")] = None,
+    min_share: Annotated[float, typer.Option(help="Leave out steps that a smaller share of the reports have.")] = 0.1,
+    text_col: TextCol = "text",
+    encoding: Encoding = None,
+    sep: Separator = None,
+    overwrite: Overwrite = False,
+    workers: Workers = 1,
+    spark_master: SparkMaster = None,
+    gpu_id: GpuId = -1,
+    as_json: AsJson = False,
+) -> None:
+    """List the steps that reports have in common, in their usual order. Run again, it resumes."""
+    from ..domains.surgical.typical.command import write_typical_steps
+
+    _run(partial(write_typical_steps, pipeline, [input], output, group_col=group_col, min_share=min_share), locals())
+
+
+@app.command()
 def icf(
     in_csv: Annotated[Path, typer.Option("--in_csv", "--in-csv", help="A table of notes, or a folder.")],
     text_col: Annotated[str, typer.Option("--text_col", "--text-col", help="The column with the notes.")] = "text",

@@ -7,11 +7,16 @@ from typing import Any
 from spacy.tokens import Doc, Span
 
 from ...pipeline.assertions import remark
-from ...pipeline.frames import get_frames
+from ...pipeline.frames import Frame, get_frames
 from .rules.clauses import sentences_and_runs
-from .steps import PARTS, Step, get_steps
+from .rules.parts import contains
+from .steps import Step, get_steps
 
 _MOST_STEPS = 5  # beside one row of text, so that a step stays near its sentence
+_ROLES = {
+    **{"ARG0": "who", "ARG1": "what", "LOC": "where", "DIR": "which way", "GOL": "where to", "EXT": "how far"},
+    **{"MNR": "how", "TMP": "when", "PRP": "why", "CAU": "why", "COM": "with", "NEG": "not"},
+}
 
 
 def paragraphs(doc: Doc, offset: int, steps_before: int) -> list[dict[str, Any]]:
@@ -35,19 +40,32 @@ def paragraphs(doc: Doc, offset: int, steps_before: int) -> list[dict[str, Any]]
 
 
 def _texts(step: Step) -> dict[str, str]:
-    spans = {name: getattr(step, name) for name in ("action", *PARTS)}
-    return {"status": step.status, **{name: span.text if span else "" for name, span in spans.items()}}
+    pronoun = step.target.text if step.target and step.referent else ""
+    rest = step.wording.description()
+    verb = step.verb if rest.startswith(step.verb) else step.wording.lemma
+    return {"status": step.status, "verb": verb, "rest": rest.removeprefix(verb), "pronoun": pronoun}
+
+
+def _role(argument: Span, frame: Frame, steps: list[Step]) -> str:
+    """In a surgeon's words. It is empty where there are none for it."""
+    for step in (step for step in steps if step.action.start == frame.predicate.start):
+        for name, part in (("what", step.target), ("with", step.instrument), ("where", step.location)):
+            if part and contains(argument, part):
+                return name
+    return _ROLES.get(argument.label_.removeprefix("ARGM-"), "")
 
 
 def _runs(sentence: Span, entities: list[Span], numbers: dict[int, str]) -> list[dict[str, Any]]:
     """The sentence, cut wherever an entity, a predicate or an argument starts or ends."""
     doc = sentence.doc
     arguments = [(frame, argument) for frame in get_frames(sentence) for argument in frame.arguments]
-    rolesets = {frame.predicate.start: frame.roleset for frame in get_frames(sentence)}
+    verbs = {frame.predicate.start for frame in get_frames(sentence)}
     opening: dict[int, dict[str, None]] = defaultdict(dict)
-    for _, argument in arguments:
-        opening[argument.start][argument.label_.removeprefix("ARGM-")] = None
-    marked = [sentence, *entities, *(argument for _, argument in arguments), *(doc[i : i + 1] for i in rolesets)]
+    steps = get_steps(sentence)
+    roles = [_role(argument, frame, steps) for frame, argument in arguments]
+    for (_, argument), role in zip(arguments, roles, strict=True):
+        opening[argument.start] |= dict.fromkeys([role] if role else [])
+    marked = [sentence, *entities, *(argument for _, argument in arguments), *(doc[i : i + 1] for i in verbs)]
     edges = {edge for span in marked for edge in (span.start, span.end) if sentence.start <= edge <= sentence.end}
     return [
         {
@@ -55,12 +73,12 @@ def _runs(sentence: Span, entities: list[Span], numbers: dict[int, str]) -> list
             "space": doc[end - 1].whitespace_,
             "entity": next((entity.label_ for entity in entities if entity.start <= start < entity.end), None),
             "remark": next((remark(entity).strip(" ()") for entity in entities if entity.end == end), ""),
-            "roleset": rolesets.get(start),
+            "is_verb": start in verbs,
             "number": numbers.get(start),
             "opens": list(opening.get(start, ())),
             "roles": [
-                f"{a.label_} of {f.predicate.text}" + (f": {f.roles[a.label_]}" if a.label_ in f.roles else "")
-                for f, a in arguments
+                f"{f.predicate.text}: {role or f.roles.get(a.label_) or 'detail'}"
+                for (f, a), role in zip(arguments, roles, strict=True)
                 if a.start <= start < a.end
             ],
             "goes_on": any(a.start < end < a.end for _, a in arguments),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NotRequired, cast
 
 from spacy.language import Language
@@ -15,10 +16,12 @@ from ...pipeline.annotations import Annotation, Product, register
 from ...pipeline.annotations.base import bounds_of, has_factory, span_at
 from ...pipeline.extensions import offer
 from ...pipeline.span_links import link, linked
+from .naming.wording import Wording, listed, wording_of
 from .scheme import Procedural, pick_target
 
 KEY = "steps"
 PARTS = ("target", "referent", "instrument", "location")
+NAMES = ("verb", "object", "description")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,30 @@ class Step:
     location: Span | None = None
     status: str = "performed"
     order: int = 0
+
+    @cached_property
+    def wording(self) -> Wording:
+        """Read off the doc's frames, entities and concepts when first needed, so a stored doc has it too."""
+        return wording_of(self.action, self.target, self.referent, self.instrument)
+
+    @property
+    def verb(self) -> str:
+        """The dictionary form, with its particle, of what was really done: "incise" for "an incision was made"."""
+        return self.wording.verb
+
+    @property
+    def objects(self) -> list[str]:
+        """Each thing that it was done to, by its concept's name or else in plain words."""
+        return list(dict.fromkeys(thing.name for thing in self.wording.objects))
+
+    @property
+    def object(self) -> str | None:
+        return listed(self.objects) or None
+
+    @property
+    def description(self) -> str:
+        """Such as "clip cystic duct with Hem-o-lok"."""
+        return self.wording.description(self.status)
 
 
 def set_steps(doc: Doc, steps: Iterable[Step]) -> None:
@@ -68,6 +95,9 @@ class StepFrame(FrameRecord):
     instrument: NotRequired[Bounds | None]
     location: NotRequired[Bounds | None]
     referent: NotRequired[Bounds | None]
+    verb: NotRequired[str | None]
+    object: NotRequired[str | None]
+    description: NotRequired[str | None]
 
 
 class Steps(Annotation[TextRecord]):
@@ -81,18 +111,18 @@ class Steps(Annotation[TextRecord]):
         ("assets/surgical/reports", "text"),
     )
 
-    def write(self, doc: Doc, record: TextRecord) -> None:
+    def write(self, doc: Doc, record: TextRecord, names: Sequence[str] = NAMES) -> None:
         by_action: dict[int, list[Step]] = defaultdict(list)  # a verb that is understood again has several
         for own in reversed(_in_text_order(doc)) if KEY in doc.spans else ():
             by_action[own.action.start_char].append(own)
         for frame in cast(list[dict], record.get("frames", [])):
             step = by_action[frame["start"]].pop() if by_action[frame["start"]] else None
-            frame |= {name: getattr(step, name, None) for name in ("status", "order")}
+            frame |= {name: getattr(step, name, None) for name in ("status", "order", *names)}
             for name in ("instrument", "location", "referent"):
                 frame[name] = bounds_of(span) if (span := getattr(step, name, None)) else None
 
     def write_gold(self, doc: Doc, record: TextRecord) -> None:
-        self.write(doc, record)
+        self.write(doc, record, ())
         record["general"] = KEY not in doc.spans
 
     def read(self, record: TextRecord, doc: Doc) -> None:

@@ -20,12 +20,12 @@ from ...text.sections import Stretch
 from .extractor import StepExtractor
 from .page import paragraphs
 from .rules.clauses import sentences_and_runs
-from .steps import PARTS, Step, get_steps
+from .steps import NAMES, PARTS, Step, get_steps
 
 MAX_PAGE_CHARACTERS = 5_000_000
 _SPANS = ("action", *PARTS, "sentence")
 _EDGES = tuple(f"{name}_{edge}" for name in _SPANS for edge in ("start", "end"))
-COLUMNS = ("file", "record", "section", "heading", "step", "status", "roleset", *_SPANS, *_EDGES, "page")
+COLUMNS = ("file", "record", "section", "heading", "step", "status", *NAMES, "roleset", *_SPANS, *_EDGES, "page")
 _TYPES = dict.fromkeys(("section", "step", *_EDGES, "page"), "int64")
 
 
@@ -52,8 +52,7 @@ class _Steps(Job):
             raise DomainLMError(f"A page holds at most {MAX_PAGE_CHARACTERS:,} characters: write a table instead.")
 
     def check_pipeline(self, nlp: Language) -> None:
-        if not any(isinstance(pipe, StepExtractor) for _, pipe in nlp.pipeline):
-            raise DomainLMError(f"The pipeline '{nlp.meta['name']}' finds no steps: use en_surgical_pipeline.")
+        check_finds_steps(nlp)
 
     def summarize(self, entries: Iterable[Entry]) -> dict[str, Any]:
         results = (item for entry in entries for item in entry["result"])
@@ -64,6 +63,11 @@ class _Steps(Job):
             write_page(path, Path(__file__).with_name("steps.html.jinja"), passages=map(_shown, entries))
         else:
             write_table(path, COLUMNS, Rereadable(lambda: (row for e in entries for row in _rows(e))), types=_TYPES)
+
+
+def check_finds_steps(nlp: Language) -> None:
+    if not any(isinstance(pipe, StepExtractor) for _, pipe in nlp.pipeline):
+        raise DomainLMError(f"The pipeline '{nlp.meta['name']}' finds no steps: use en_surgical_pipeline.")
 
 
 def _numbered(reading: Reading) -> Iterator[tuple[Stretch, Doc, int]]:
@@ -95,7 +99,8 @@ def _table_view(reading: Reading) -> list[list[object]]:
             texts = [span.text.strip() if span else None for span in spans]
             edges = [edge for span in spans for edge in _edges(span, stretch.start)]
             place = [stretch.section, stretch.heading, before + step.order]
-            rows.append([*place, step.status, rolesets[step.action.start], *texts, *edges])
+            names = [getattr(step, name) for name in NAMES]
+            rows.append([*place, step.status, *names, rolesets[step.action.start], *texts, *edges])
     return rows
 
 
@@ -112,6 +117,9 @@ def _rows(entry: Entry) -> Iterator[list[object]]:
 
 
 def _shown(entry: Entry) -> dict[str, Any]:
+    return {"title": title_of(entry), "paragraphs": entry["result"]}
+
+
+def title_of(entry: Entry) -> str:
     file, name = entry["file"], str(entry["id"])
-    title = Path(name).name.removesuffix(":1") if name.startswith(f"{file}:") else f"{Path(file).name}: {name}"
-    return {"title": title, "paragraphs": entry["result"]}
+    return Path(name).name.removesuffix(":1") if name.startswith(f"{file}:") else f"{Path(file).name}: {name}"
