@@ -1,4 +1,5 @@
 import functools
+import gc
 import shutil
 
 import pytest
@@ -18,6 +19,11 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """The workflow takes about as long as all the rest, so with two workers it has to start first."""
     items.sort(key=lambda item: item.path.name != "test_workflow.py")
+
+
+def pytest_collection_finish():
+    """Each full garbage collection would otherwise walk through all that torch and Transformers have imported."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -20,22 +20,26 @@ def weights_of(nlp):
     return fingerprint(nlp.get_pipe("transformer").model.transformer)
 
 
-@pytest.mark.parametrize(("config", "frozen"), [("surgical.cfg", True), ("surgical-finetune.cfg", False)])
-def test_spacy_train_warns_of_nothing(tmp_path, encoder, labels, config, frozen):
+TRAIN = """
+import sys, spacy.cli
+for config, output in zip(sys.argv[1:3], sys.argv[3:5]):
+    spacy.cli.app(["train", config, "-o", output, *sys.argv[5:]], standalone_mode=False)
+"""
+
+
+def test_spacy_train_warns_of_nothing(tmp_path, encoder, labels):
+    configs = [ROOT / "configs" / name for name in ("surgical.cfg", "surgical-finetune.cfg")]
     paths = ["--paths.encoder", encoder, "--paths.train", labels, "--paths.dev", labels]
-    output = python(
-        "-m", "spacy", "train", ROOT / "configs" / config, "-o", tmp_path, *paths, "--training.max_steps", 3
-    )
-    assert not [
-        sign
-        for sign in ("warn", "⚠", "[w", "missing", "unexpected")
-        if sign in output.stdout.lower().replace(str(tmp_path), "")
-    ]
-    nlp = spacy.load(tmp_path / "model-last")
-    assert (weights_of(nlp) == fingerprint(load_encoder(encoder))) == frozen
-    scorer = MaskedScorer.load(encoder)  # either way, masked_lm has the encoder that its head belongs to
+    folders = [tmp_path / "frozen", tmp_path / "tuned"]
+    output = python("-c", TRAIN, *configs, *folders, *paths, "--training.max_steps", 3, cwd=ROOT).stdout
+    output = output.replace(str(tmp_path), "").lower()
+    assert not [sign for sign in ("warn", "⚠", "[w", "missing", "unexpected") if sign in output]
+    scorer = MaskedScorer.load(encoder)
     expected = sum(scorer.piece_scores(scorer.windower.split([SENTENCE]))[0])
-    assert nlp(SENTENCE)._.pseudo_log_likelihood == pytest.approx(expected, abs=1e-3)
+    for name in ("frozen", "tuned"):  # either way, masked_lm has the encoder that its head belongs to
+        nlp = spacy.load(tmp_path / name / "model-last")
+        assert (weights_of(nlp) == fingerprint(load_encoder(encoder))) == (name == "frozen")
+        assert nlp(SENTENCE)._.pseudo_log_likelihood == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_frozen_encoder_runs_once_for_all_epochs(encoder, labels):

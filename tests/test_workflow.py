@@ -1,25 +1,47 @@
 """The whole workflow on a tiny encoder, from the library's wheel, outside the checkout."""
 
+import contextlib
+import io
 import json
 import os
 import re
+import shlex
 import shutil
+import sys
 import zipfile
 
 import pytest
-from helpers import SENTENCE, python
+from helpers import SENTENCE, domainlm, python
 from packaging.version import Version
 from public import write_mirror
 from test_masked_lm import reference_pll
 from tiny import DATA, PROSE, ROOT
 
+from spacy_domainlm.project.steps import Steps
+from spacy_domainlm.project.variables import read_project
+
 PLANTED = "Quibblethwaite"
+FORKED = """
+import gc, os, runpy, sys, spacy_transformers, transformers.trainer
+gc.freeze()
+for step, arguments in zip(sys.argv[1::2], sys.argv[2::2]):
+    print(f"= {step} =", flush=True)
+    if not os.fork():
+        sys.argv[1:] = arguments.split()
+        sys.exit(runpy.run_module("spacy_domainlm", run_name="__main__") and 0)
+    if os.wait()[1]:
+        sys.exit(1)
+"""
 
 
 def install(target, *wheels):
     """Install wheels in a folder, and give an environment in which they come before the checkout."""
     python("-m", "pip", "install", "--no-index", "--no-deps", "--target", target, *wheels)
     return {**os.environ, "PYTHONPATH": str(target), "HF_HUB_OFFLINE": "1"}
+
+
+def with_steps(output):
+    return output, [step for step in re.findall(r"=+ ([\w-]+) =+", output) if f"Skipping '{step}'" not in output]
 
 
 class Project:
@@ -40,12 +62,36 @@ class Project:
 
     def run(self, workflow="all", check=True, **variables):
         """The workflow's output, and the steps that it did not skip."""
-        flags = [part for name, value in {**self.variables, **variables}.items() for part in (f"--vars.{name}", value)]
-        output = python(
-            "-m", "weasel", "run", workflow, ".", *flags, cwd=self.folder, env=self.environment, check=check
-        ).stdout
-        steps = re.findall(r"=+ ([\w-]+) =+", output)
-        return output, [step for step in steps if f"Skipping '{step}'" not in output]
+        command = ["-m", "weasel", "run", workflow, ".", *self.flags(variables)]
+        return with_steps(python(*command, cwd=self.folder, env=self.environment, check=check).stdout)
+
+    def run_forked(self):
+        """Importing torch is most of a step's time, so that is done once. Each step still imports the wheel anew."""
+        environment = {**self.environment, "WEASEL_CONFIG_OVERRIDES": shlex.join(self.flags({}))}
+        steps = [part for step in self.steps("all") for part in step]
+        return with_steps(python("-c", FORKED, *steps, cwd=self.folder, env=environment, timeout=1200).stdout)
+
+    def run_here(self, workflow, **variables):
+        """With the steps in this process."""
+        output, steps = io.StringIO(), self.steps(workflow)
+        with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(output):
+            patch.chdir(self.folder)
+            patch.setenv("WEASEL_CONFIG_OVERRIDES", shlex.join(self.flags(variables)))
+            for step, arguments in steps:
+                print(f"= {step} =")
+                assert domainlm(*arguments.split()) is None
+        return with_steps(output.getvalue())
+
+    def steps(self, workflow):
+        """Each one's name, and its arguments to `domainlm`."""
+        declared = read_project(self.folder)
+        scripts = {command["name"]: " ".join(command["script"]) for command in declared["commands"]}
+        names = declared["workflows"].get(workflow, [workflow])
+        return [(name, scripts[name].removeprefix("python -m spacy_domainlm")) for name in names]
+
+    def flags(self, variables):
+        pairs = {**self.variables, **variables}.items()
+        return [part for name, value in pairs for part in (f"--vars.{name}", str(value))]
 
     def wheels(self):
         return sorted((self.folder / "packages").iterdir())
@@ -73,7 +119,7 @@ def project(tmp_path_factory, encoder):
     (project.folder / "mine.labels").write_text(labels + labels.replace("\n= ", "\n- Again.\n= "))
     table = (DATA / "small-icf.tsv").read_text() + f"a\tDhr. {PLANTED} slaapt.\nc\tMw. {PLANTED} slaapt.\n"
     (project.folder / "mine.tsv").write_text(table)
-    project.first_output, project.first_steps = project.run()
+    project.first_output, project.first_steps = project.run_forked() if sys.platform == "linux" else project.run()
     return project
 
 
@@ -118,12 +164,33 @@ def test_the_wheel_has_a_card_and_no_training_text_or_paths(project, encoder, nu
 
 
 def test_only_what_depends_on_a_change_is_run_again(project):
-    assert project.run("dutch")[1] == project.run("surgical")[1] == []
+    assert project.run_here("dutch")[1] == project.run_here("surgical")[1] == []
     old = Version(project.wheels()[0].name.split("-")[1])
     with (project.folder / "configs/surgical-card.yml").open("a") as card:
         card.write("  - One more limit.\n")
     assert project.run()[1] == ["package", "publish", "summary"]
     assert len(project.wheels()) == 3 and Version(project.wheels()[0].name.split("-")[1]) > old
+
+
+def test_changed_text_in_a_linked_folder_runs_the_step_again(tmp_path, monkeypatch):
+    runs = []
+
+    class Own(Steps):
+        def corpus(self):
+            runs.append(self.reads("notes"))
+
+    monkeypatch.chdir(tmp_path)
+    for name in ("notes", "share"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "notes/ward").symlink_to(tmp_path / "share")
+    for text, count in [("Stable.", 1), ("Stable.", 1), ("Fevers.", 2)]:
+        (tmp_path / "share/a.txt").write_text(text)
+        Own({}, print).run("corpus")
+        assert len(runs) == count
+    (tmp_path / "share/a.txt").rename(tmp_path / "share/b.txt")
+    Own({}, print).run("corpus")
+    assert len(runs) == 3
+    assert not [c for c in read_project(ROOT)["commands"] if "deps" in c or "outputs" in c]  # or weasel would decide
 
 
 @pytest.mark.parametrize(
@@ -141,7 +208,7 @@ def test_a_wrong_variable_ends_in_one_line_and_loses_nothing(project, variables,
 def test_the_adapted_model_is_compared_with_its_base(project, labels):
     for side in ("train", "dev"):  # its one held-out document is too small for folds
         shutil.copy(labels, project.folder / f"corpus/surgical-labels/{side}.spacy")
-    output, _ = project.run("compare", folds=2)
+    output, _ = project.run_here("compare", folds=2)
     assert "Mean reciprocal rank" in output and "2-fold" in (project.folder / "metrics/comparison.html").read_text()
 
 
@@ -153,7 +220,7 @@ def test_the_full_workflow_from_a_mirror(project):
     for path in (project.folder / "assets/full/labelled").iterdir():
         path.write_text(f"- {path.stem}")
     budgets = {"full_recipe": "short.cfg", "roles_steps": 2, "entities_steps": 2, "train_steps": 2}
-    output, _ = project.run("full", mirror="mirror", **budgets)
+    output, _ = project.run_here("full", mirror="mirror", **budgets)
     assert "sentences_with_other_words: 1" in output
     with zipfile.ZipFile(project.wheels()[0]) as wheel:
         metadata = wheel.read(next(name for name in wheel.namelist() if name.endswith("METADATA"))).decode()
