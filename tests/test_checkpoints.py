@@ -58,7 +58,10 @@ def other(encoder, tmp_path):
 def old_roberta(encoder, tmp_path):
     """As Transformers 3 and 4 saved one whose vocabulary came from the tokenizers library."""
     AutoTokenizer.from_pretrained(encoder).backend_tokenizer.model.save(str(tmp_path))
-    torch.save(AutoModelForMaskedLM.from_pretrained(encoder).state_dict(), tmp_path / "pytorch_model.bin")
+    weights = AutoModelForMaskedLM.from_pretrained(encoder).state_dict()
+    weights["roberta.embeddings.position_ids"] = torch.arange(66)[None]
+    del weights["lm_head.decoder.bias"]
+    torch.save(weights, tmp_path / "pytorch_model.bin")
     shutil.copy(encoder / "config.json", tmp_path)
     return tmp_path
 
@@ -72,6 +75,13 @@ def test_an_old_roberta_folder_scores_as_a_new_one(old_roberta, encoder, mask):
     old, new = standalone(old_roberta), standalone(encoder)
     for nlp in (old, old.from_bytes(old.to_bytes())):
         assert dict(*nlp(PROBE)._.mask_candidates(5)) == pytest.approx(dict(*new(PROBE)._.mask_candidates(5)), 1e-4)
+
+
+def test_roberta_bases_own_old_files_give_its_pieces(tmp_path):
+    name, text = "FacebookAI/roberta-base", "<mask> was closed with <mask>, and a (<mask>) of 5 µg."
+    for file in ("config.json", "vocab.json", "merges.txt"):
+        shutil.copy(huggingface_hub.hf_hub_download(name, file), tmp_path)
+    assert load_tokenizer(tmp_path).encode(text) == AutoTokenizer.from_pretrained(name).encode(text)
 
 
 def test_a_stored_tokenizer_loses_its_stray_piece(old_roberta):
