@@ -125,6 +125,13 @@ def test_terms_in_every_table(tmp_path, name):
     }
 
 
+def test_labels_that_look_the_same_are_one(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "id,name,label\n1,a\0,lésion\n1,b,LE\u0301SION\n1,c,ＬÉＳＩＯＮ\n", encoding="utf-8"
+    )
+    assert read_terms(tmp_path / "a.csv") == {"1": Entry(["a", "b", "c"], ["LÉSION"])}
+
+
 @pytest.mark.parametrize(
     ("name", "content", "option", "cause"),
     [

@@ -171,6 +171,12 @@ def test_pipes_and_docs_can_be_stored(linked):
         assert [(e.kb_id_, e._.concepts) for e in copy.ents] == [("gallbladder", doc.ents[0]._.concepts), ("", [])]
 
 
+def test_concepts_follow_merged_tokens(linked):
+    doc = annotated(linked, "The common bile duct and the cystic artery", "common bile duct", "cystic artery")
+    merged = spacy.pipeline.merge_entities(doc)
+    assert [(e.kb_id_, e._.concepts[0].id) for e in merged.ents] == [(e.text, e.text) for e in merged.ents]
+
+
 def test_a_linker_without_terms_says_so():
     nlp = spacy.blank("en")
     nlp.add_pipe("domainlm_linker")

@@ -8,7 +8,7 @@ from spacy.language import Language
 from ..errors import DomainLMError
 from ..files import check_replaceable, replacing, write_json
 from ..pipeline.linker import Linker
-from ..pipeline.linker.terms import read_examples, read_terms
+from ..pipeline.linker.terms import label_key, read_examples, read_terms
 from ..pipeline.loading import load_pipeline
 
 REPORT = "terms.json"
@@ -38,7 +38,7 @@ def add_terms(
             raise DomainLMError(f"{source} is in {output_dir}, which would be replaced: name another folder.")
     table = read_terms(terms, encoding)
     for entry in table.values() if label else ():
-        entry.labels = entry.labels or [str(label).strip().upper()]
+        entry.labels = entry.labels or [label_key(label or "")]
     linked = read_examples(examples, encoding) if examples else []
     nlp = load_pipeline(pipeline)
     linker = _linker_of(nlp, threshold)
@@ -71,7 +71,7 @@ def _linker_of(nlp: Language, threshold: float | None) -> Linker:
 
 def _warn_of_labels(nlp: Language, labels: set[str]) -> None:
     finders = (name for name in nlp.pipe_names if "doc.ents" in nlp.get_pipe_meta(name).assigns)
-    known = {label.upper() for name in finders for label in nlp.pipe_labels.get(name, ())}
+    known = {label_key(label) for name in finders for label in nlp.pipe_labels.get(name, ())}
     if known and (unknown := labels - known - {"ACTION"}):  # the verbs of steps are looked up under that label
         shown = (", ".join(sorted(names)[:10]) for names in (unknown, known))
         log.warning("No entity will be linked to concepts with the label %s: the pipeline's labels are %s.", *shown)

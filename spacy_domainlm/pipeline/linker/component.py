@@ -12,6 +12,7 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 
 from ...errors import DomainLMError
+from ..retokenizing import follow_tokens
 from .abbreviations import definitions, expanded
 from .concepts import Concept, set_concepts
 from .terms import Linked, Terms, add_examples, beside, read_examples, read_terms
@@ -32,7 +33,7 @@ class Linker(Pipe):
         self.index: Index | None = None
 
     def __call__(self, doc: Doc) -> Doc:
-        entities = doc.ents
+        entities = follow_tokens(doc).ents
         defined = definitions(doc.text, [(e.start_char, e.end_char) for e in entities]) if entities else {}
         found = [self._fitting(expanded(entity.text, defined), entity.label_) for entity in entities]
         named = {own[0].concept for own in found if own and (len(own) == 1 or own[0].score > own[1].score)}

@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 from ...errors import DomainLMError
 from .learning import Name, learn_words
-from .terms import Entry, Terms
+from .terms import Entry, Terms, label_key
 from .wording import Rules, Wording
 
 _LETTERS = HashingVectorizer(
@@ -128,7 +128,7 @@ class Index:
         of_mention = numpy.bincount(rows.indices, numpy.repeat(likeness * weight, lengths), size)
         of_name = numpy.bincount(rows.indices, numpy.repeat(likeness, lengths) * rows.data, size)
         names = numpy.flatnonzero(of_name > 0.4)
-        names = names if label is None else names[self._allowed(label.upper())[self.concept_of[names]]]
+        names = names if label is None else names[self._allowed(label_key(label))[self.concept_of[names]]]
         scores = numpy.minimum(of_mention[names], sum(weights.values())) * numpy.minimum(of_name[names], 1)
         return names[_best(scores, count)].tolist()
 

@@ -1,6 +1,7 @@
 """A terminology as its table gives it, and the wordings that examples add."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -44,17 +45,22 @@ def read_terms(path: Path, encoding: str | None = None) -> Terms:
         if key:
             entry = terms.setdefault(key, Entry())
             entry.names.append(name)
-            entry.labels += {label.upper()} - {"", *entry.labels}
+            entry.labels += {label_key(label)} - {"", *entry.labels}
     if not terms:
         raise DomainLMError(f"{path} has no terms. It needs a row for each name, under the columns `id` and `name`.")
     return terms
+
+
+def label_key(label: str) -> str:
+    """The form in which labels are compared."""
+    return unicodedata.normalize("NFKC", label).strip().upper()
 
 
 def _cell(value: object, place: str) -> str:
     if isinstance(value, list | dict):
         raise DomainLMError(f"{place}: a cell holds several values. Give each name a row of its own.")
     whole = int(value) if isinstance(value, float) and value.is_integer() and value < 1e15 else value
-    return "" if whole is None else " ".join(str(whole).split())
+    return "" if whole is None else " ".join(str(whole).replace("\0", " ").split())
 
 
 def read_examples(path: Path, encoding: str | None = None) -> list[Linked]:
