@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from importlib.resources import files
 
-from .patterns import Found
+from .found import Found
 
 _WORD = re.compile(r"[^\W\d_]+")
 _NEXT_WORDS = re.compile(r"(?P<possessive>['’]s?)?(?P<words>(?:[ -][\w#./]+){1,3})", re.IGNORECASE)
@@ -39,9 +39,14 @@ class Eponyms:
             return True
         return self.is_in_term(sentence, span)
 
-    def is_in_term(self, sentence: str, span: Found) -> bool:
-        """As in "Foley catheter", "Hartmann's pouch" or "pouch of Douglas", but not "Jones's catheter was removed"."""
+    def is_in_term(self, sentence: str, span: Found, strictly: bool = False) -> bool:
+        """As in "Foley catheter", "Hartmann's pouch" or "pouch of Douglas", but not "Jones's catheter was removed".
+
+        `strictly` is for a name that is known to be somebody's, which stays only if it is a listed eponym too.
+        """
         known = all(word in self.known for word in self._words(sentence, span))
+        if strictly and not known:
+            return False
         before = _PREVIOUS_WORD.search(sentence[max(0, span.start - 30) : span.start])
         if before and before[1].casefold() in self.parts and known:
             return True
@@ -59,4 +64,5 @@ class Eponyms:
 
     def _words(self, sentence: str, span: Found) -> list[str]:
         words = _WORD.findall(sentence[span.start : span.end].casefold())
+        words = [word[:-1] if word.endswith("s") and word[:-1] in self.alone else word for word in words]
         return [word for word in words if word not in ("s", "de", "van", "von", "en", "of")]
