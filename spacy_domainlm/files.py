@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import shutil
+import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -50,6 +51,15 @@ def cannot_write(path: Path, cause: object, then: str = "run the command again")
         return DomainLMError(f"Cannot write {path}: its folder may not be written to. Name another, or ask for access.")
     shown = cause if name or isinstance(cause, str) else getattr(cause, "strerror", None) or type(cause).__name__
     return DomainLMError(f"Cannot write {path} ({shown}). Once there is room, {then}.")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Within the block, an error of the system or of SQLite is a failure to write `path`."""
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        raise cannot_write(path, error) from None
 
 
 @contextmanager

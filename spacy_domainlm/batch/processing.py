@@ -48,6 +48,7 @@ class Work:
     view: Callable[[Reading], Any]
     by_section: bool = False
     keeps_doc: bool = False
+    uncut: bool = False  # even a book is read as one doc
 
     def __call__(self, nlp: Language, texts: Sequence[Text], tick: Tick = lambda _: None) -> list[Outcome]:
         """An outcome for each text. If one fails, the others are read without it."""
@@ -75,7 +76,7 @@ class Work:
     def _batches(self, nlp: Language, texts: Sequence[Text]) -> Iterator[list[tuple[int, Stretch]]]:
         batch, size = [], 0
         for number, (_, text) in enumerate(texts):
-            whole = not self.by_section and len(text) <= LONGEST_WHOLE
+            whole = self.uncut or (not self.by_section and len(text) <= LONGEST_WHOLE)
             for stretch in [Stretch(1, "", 0, len(text))] if whole else stretches(text, conventions_of(nlp)):
                 batch.append((number, stretch))
                 if (size := size + stretch.end - stretch.start) >= _BATCH_CHARACTERS:

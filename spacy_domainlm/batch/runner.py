@@ -67,6 +67,8 @@ class Job:
     outputs: Sequence[tuple[Path, Collection[str]]]  # the main one first, each with the endings that it may have
     other_cols: Sequence[str] = ()
     shows_ids = True  # or else a reject has its place alone
+    has_small_pipeline = False  # which can be sent to Spark's executors
+    options: Sequence[object] = ()  # what else an unfinished run must share with the one that takes it up
 
     def check(self, number: int, record: Document) -> None:
         """See each record before the run starts."""
@@ -116,7 +118,7 @@ def run(job: Job, pipeline: str | Path | Language, inputs: Sequence[Path], setti
             raise DomainLMError(f"A DocBin holds {MAX_CHARACTERS:,} characters: split the input, or write Parquet.")
         facts["pipeline"], process = _prepare(job, work, pipeline, settings)
         release_memory()
-        reading = [settings.text_col, *job.other_cols, settings.encoding, settings.separator, count]
+        reading = [settings.text_col, *job.other_cols, settings.encoding, settings.separator, count, *job.options]
         facts["command"] = json.dumps([type(job).__name__, *reading])
         facts["version of the library"] = f"{__version__} {FORMAT_VERSION}"
         _take_up(journal, facts, output, settings.overwrite)
@@ -169,7 +171,7 @@ def _prepare(job: Job, work: Work, pipeline: str | Path | Language, settings: Se
     source = Source.of(pipeline, digest, settings.gpu_id)
     if not (master := settings.spark_master):
         return digest, lambda chunks, _: in_processes(work, source, chunks, settings.workers)
-    if not named:
+    if not named and not job.has_small_pipeline:
         raise DomainLMError("On Spark, give the pipeline's name or folder: each executor loads it.")
     from .spark import on_spark
 

@@ -7,7 +7,20 @@ from typing import Annotated, Any
 
 import typer
 
-from .common import AsJson, Encoding, GpuId, Pipeline, Separator, TextCol, app, show
+from .common import (
+    AsJson,
+    Encoding,
+    GpuId,
+    KeepNames,
+    People,
+    Pipeline,
+    Places,
+    Separator,
+    TextCol,
+    ValueCols,
+    app,
+    show,
+)
 
 HAS_REJECTS = 3  # the exit status of a run that finished without some of its records
 
@@ -23,7 +36,7 @@ def _run(command: Callable[..., dict[str, Any]], options: dict[str, Any]) -> Non
 
     reuse_memory()
     shared = ("text_col", "encoding", "overwrite", "workers", "spark_master", "gpu_id")
-    summary = command(separator=options["sep"], **{name: options[name] for name in shared})
+    summary = command(separator=options["sep"], **{name: options[name] for name in shared if name in options})
     show(summary, options["as_json"])
     if "rejects" in summary:
         raise typer.Exit(HAS_REJECTS)
@@ -87,6 +100,36 @@ def steps(
     from ..domains.surgical.table import write_steps
 
     _run(partial(write_steps, pipeline, [input], output), locals())
+
+
+@app.command("pseudonymize", hidden=True)
+@app.command()
+def pseudonymise(
+    input: Input,
+    output: Annotated[Path, typer.Argument(help="A .jsonl, .csv, .tsv, .xlsx or .parquet file.")],
+    lang: Annotated[str, typer.Option(help="The notes' language, such as en or nl.")],
+    finder: Annotated[
+        str, typer.Option(help="What finds names: auto, a spaCy pipeline, a Hugging Face NER model, or patterns.")
+    ] = "auto",
+    keep_col: Annotated[list[str] | None, typer.Option(help="A column to copy to the output as it is.")] = None,
+    value_col: ValueCols = None,
+    people: People = None,
+    places: Places = None,
+    keep_names: KeepNames = None,
+    text_col: TextCol = "text",
+    encoding: Encoding = None,
+    sep: Separator = None,
+    overwrite: Overwrite = False,
+    workers: Workers = 1,
+    spark_master: SparkMaster = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replace names, places, dates and numbers in notes. Run again, it resumes."""
+    from ..batch.pseudonymise import pseudonymise_files
+
+    own: Any = {"finder": finder, "people": people, "places": places, "keep_names": keep_names}
+    own |= {"keep_cols": keep_col or (), "value_cols": value_col or ()}
+    _run(partial(pseudonymise_files, [input], output, lang, **own), locals())
 
 
 @app.command()

@@ -1,12 +1,31 @@
 """What the commands share: the app, common options, and how figures are printed."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
+
+from ..permissions import made_from
+
+
+class _Command(TyperCommand):
+    def invoke(self, context: Any) -> Any:
+        """What a command writes is no more open than any file or folder that it is given."""
+        paths = (p.name for p in self.params if p.type.name == "path" or p.name in ("pipeline", "model"))
+        given = (context.params[name] for name in paths)
+        with made_from([path for value in given for path in (value if isinstance(value, list | tuple) else [value])]):
+            return super().invoke(context)
+
+
+class _App(typer.Typer):
+    def command(self, *arguments: Any, **settings: Any) -> Any:
+        return super().command(*arguments, **{"cls": _Command, **settings})
+
 
 # Tracebacks show no local variables, which could hold patient text.
-app = typer.Typer(
+app = _App(
     help="Turn clinical text into a domain language model, and ship it as a spaCy pipeline.",
     no_args_is_help=True,
     add_completion=False,
@@ -20,6 +39,12 @@ Encoding = Annotated[str | None, typer.Option(help="The files' encoding, if not 
 Separator = Annotated[str | None, typer.Option(help="A table's separator, if its header does not show it.")]
 GpuId = Annotated[int, typer.Option(help="The GPU to use; -1 is the CPU.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
+ValueCols = Annotated[
+    list[str] | None, typer.Option("--value-col", help="A column, such as the name, whose value is sought in the text.")
+]
+People = Annotated[Path | None, typer.Option(help="A list of staff or other people whose names must go.")]
+Places = Annotated[Path | None, typer.Option(help="A list of places, wards or hospitals whose names must go.")]
+KeepNames = Annotated[Path | None, typer.Option(help="A list of more eponyms and brands that must survive.")]
 Model = Annotated[str, typer.Argument(help="A Hugging Face model's name or folder.")]
 Pipeline = Annotated[str, typer.Argument(help="An installed pipeline's name, or a pipeline's folder.")]
 

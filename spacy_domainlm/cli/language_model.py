@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .common import AsJson, Encoding, Seed, Separator, TextCol, app, show
+from .common import AsJson, Encoding, KeepNames, People, Places, Seed, Separator, TextCol, ValueCols, app, show
 
 
 @app.command()
@@ -25,10 +25,13 @@ def corpus(
             "--pseudonymise",
             "--pseudonymize",
             metavar="MODEL",
-            help="Replace identifiers. A spaCy pipeline or a Hugging Face NER model finds names; 'patterns' is none.",
+            help="Replace identifiers. The finder of names is auto, a spaCy pipeline, an NER model, or patterns.",
         ),
     ] = None,
-    keep_names: Annotated[Path | None, typer.Option(help="A text file of more eponyms that must survive.")] = None,
+    value_col: ValueCols = None,
+    people: People = None,
+    places: Places = None,
+    keep_names: KeepNames = None,
     seed: Seed = 0,
     sep: Separator = None,
     skip_rejects: Annotated[
@@ -50,6 +53,9 @@ def corpus(
         mix=mix or (),
         mix_share=mix_share,
         pseudonymise=pseudonymise,
+        value_cols=value_col or (),
+        people=people,
+        places=places,
         keep_names=keep_names,
         separator=sep,
         skip_rejects=skip_rejects,

@@ -46,6 +46,7 @@ def bundle(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     model: Annotated[list[str] | None, typer.Option(metavar="VAR=NAME", help="A workflow variable's model.")] = None,
     extras: Annotated[str, typer.Option(help="The library's extras to include, with commas between.")] = "all",
+    finder: Annotated[str, typer.Option(help="The finder whose model `pseudonymise` will need.")] = "patterns",
     as_json: AsJson = False,
 ) -> None:
     """Write a project with the wheels and the base models that it needs on a server with no internet.
@@ -59,7 +60,7 @@ def bundle(
     project = Path() if is_own_project(Path()) else None
     models = {"base": read_variables(project)["base"]} if project else {}
     models |= {variable: name for variable, _, name in (pair.partition("=") for pair in model or ())}
-    show(write_bundle(folder, models, extras.replace(",", " ").split(), project=project), as_json)
+    show(write_bundle(folder, models, extras.replace(",", " ").split(), project=project, finder=finder), as_json)
 
 
 @app.command(hidden=True)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
@@ -13,11 +12,11 @@ from typing import Any
 from tqdm import tqdm
 
 from ..errors import DomainLMError
-from ..files import check_replaceable, only_writer, read_json, replacing, write_json
+from ..files import check_replaceable, only_writer, read_json, replacing, write_json, writing
 from ..formats.columns import Reject, strictly
 from ..formats.documents import Document, find_files, read_documents, read_records
 from ..formats.jsonl import write_jsonl
-from ..formats.text import read_text
+from ..permissions import made_from
 from .cleaning import Section, sections
 from .deduplication import Store, digest
 from .exclusions import Exclusions
@@ -28,8 +27,6 @@ _HOW_TO_SKIP = " To go on without it, give --skip-rejects, or in the workflow --
 _FEW_DOCUMENTS = 10
 _BOOK_WORDS = 5000
 _MOST_REPEATS = 10  # of the mix; more would only be learnt by heart
-
-log = logging.getLogger(__name__)
 
 
 def build_corpus(
@@ -48,11 +45,15 @@ def build_corpus(
     seed: int = 0,
     separator: str | None = None,
     skip_rejects: bool = False,
+    value_cols: Sequence[str] = (),
+    people: Path | None = None,
+    places: Path | None = None,
 ) -> dict[str, Any]:
     """Clean, deduplicate and split the text. Returns the counts, which `corpus.json` keeps too.
 
     `mix` is public prose, which joins the training side, repeated until it is about `mix_share` of it.
-    `pseudonymise` names what finds people and places: a spaCy pipeline, a Hugging Face model, or "patterns".
+    `pseudonymise` names what finds people and places: "auto", a spaCy pipeline, a Hugging Face model, or "patterns".
+    With it, `value_cols`, `people`, `places` and `keep_names` are as in `pseudonymise_files`.
     A record that cannot be read is an error or, with `skip_rejects`, a line of `rejects.jsonl`.
     """
     corpus_dir = Path(corpus_dir)
@@ -65,26 +66,25 @@ def build_corpus(
     check_replaceable(corpus_dir, SUMMARY)
     counts = Counter(documents=0, duplicate_paragraphs=0, near_duplicates=0)
     excluded = Exclusions(exclude, lang)
-    if keep_names and not pseudonymise:
-        raise DomainLMError("--keep-names has no effect without --pseudonymise.")
+    if not pseudonymise and (keep_names or people or places or value_cols):
+        raise DomainLMError("--keep-names, --people, --places and --value-col have no effect without --pseudonymise.")
     find_files([*inputs, *mix])
-    if pseudonymise and lang not in ("en", "nl"):
-        log.warning(
-            "The patterns for dates, numbers and titles are English and Dutch, and will miss more in '%s'.", lang
-        )
-    pseudonymiser = _pseudonymiser(pseudonymise, keep_names) if pseudonymise else None
-    with only_writer(corpus_dir), replacing(corpus_dir) as folder:
+    replacer = None
+    if pseudonymise:
+        from .without_identifiers import Replacer  # only this needs torch
+
+        replacer = Replacer(pseudonymise, lang, value_cols, people=people, places=places, keep=keep_names)
+    with made_from(inputs), only_writer(corpus_dir), writing(corpus_dir), replacing(corpus_dir) as folder:
         folder.mkdir()
         with closing(Store(folder / "store.db", seed)) as store:
-            records = read_records(inputs, text_col, encoding, separator)
-            rejects = folder / "rejects.jsonl"
-            readable = _set_aside(records, rejects, counts) if skip_rejects else strictly(records, _HOW_TO_SKIP)
-            texts = (document.text for document in readable)
+            records = read_records(inputs, text_col, encoding, separator, value_cols)
+            if skip_rejects:
+                readable = _set_aside(records, folder / "rejects.jsonl", counts, with_ids=not replacer)
+            else:
+                readable = strictly(records, _HOW_TO_SKIP)
+            texts = replacer(readable, excluded) if replacer else (document.text for document in readable)
             for unit in _units(tqdm(texts, "Preparing", unit=" documents", delay=2, mininterval=2), lang, counts):
                 unit = excluded.remove_from(unit)
-                if pseudonymiser:
-                    replaced = iter(pseudonymiser([sentence for paragraph in unit for sentence in paragraph]))
-                    unit = [list(islice(replaced, len(paragraph))) for paragraph in unit]
                 kept = _new_paragraphs(unit, store)
                 counts["duplicate_paragraphs"] += len(unit) - len(kept)
                 if kept:
@@ -105,27 +105,21 @@ def build_corpus(
         summary = {"format_version": FORMAT_VERSION, **counts, "excluded_sentences": excluded.count, **sides}
         if mixed:
             summary["mix"] = {"words": sum(map(_words, mixed)), "repeats": repeats}
-        if pseudonymiser:
-            summary["pseudonymised"] = dict(pseudonymiser.counts)
+        if replacer:
+            summary["pseudonymised"] = dict(replacer.counts)
         write_json(folder / SUMMARY, summary)
     return summary
 
 
-def _set_aside(records: Iterable[Document | Reject], path: Path, counts: Counter) -> Iterator[Document]:
+def _set_aside(records: Iterable[Document | Reject], path: Path, counts: Counter, with_ids: bool) -> Iterator[Document]:
     counts["rejects"] = 0
     with path.open("w", encoding="utf-8") as file:
         for record in records:
             if isinstance(record, Reject):
                 counts["rejects"] += 1
-                print(json.dumps(record._asdict()), file=file)
+                print(json.dumps(record.shown(with_ids)), file=file)
             else:
                 yield record
-
-
-def _pseudonymiser(finder: str, keep_names: Path | None) -> Any:
-    from .pseudonyms import Pseudonymiser  # only this needs torch
-
-    return Pseudonymiser(finder, read_text(Path(keep_names)).split() if keep_names else ())
 
 
 def read_summary(corpus_dir: Path) -> dict[str, Any]:

@@ -41,6 +41,10 @@ class Exclusions:
         self.count += sum(map(len, unit)) - sum(map(len, kept))
         return [paragraph for paragraph in kept if paragraph]
 
+    def covers(self, text: str, lang: str) -> bool:
+        """Whether a sentence, as it stands in a document, would be removed."""
+        return any(self._covers(sentence) for unit in sections(text, lang) for lines in unit for sentence in lines)
+
     def _covers(self, sentence: str) -> bool:
         words = _words(sentence)
         answers = (answer for term in self.answers.keys() & words for answer in self.answers[term])

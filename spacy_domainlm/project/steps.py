@@ -8,6 +8,7 @@ from .. import __version__
 from ..errors import DomainLMError
 from ..files import files_digest, read_json, write_json
 from ..formats.documents import visible_files
+from ..permissions import made_from
 
 _TRACES = Path("training/.steps")
 
@@ -65,7 +66,8 @@ class Steps(Mapping[str, str]):
             print(f"Skipping '{self.prefix}{step}': nothing changed")
             return
         try:
-            method()
+            with made_from(self._read):
+                method()
         except KeyError as error:
             if self._used.get(error.args[0], "") is None:
                 raise DomainLMError(f"project.yml lacks the variable {error.args[0]!r}.") from None

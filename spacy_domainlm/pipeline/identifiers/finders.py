@@ -13,8 +13,8 @@ from ...models.checkpoints import from_pretrained, load_config, load_tokenizer
 from ...models.runtime import best_device
 from ...models.windows import Windower
 from ..loading import is_pipeline
-from .found import Found
-from .scores import KINDS, calm, names_in, read_words
+from .found import KINDS, Found
+from .scores import calm, names_in, read_words
 from .taught import TaughtFinder
 
 Finder = Callable[[Sequence[str]], list[list[Found]]]

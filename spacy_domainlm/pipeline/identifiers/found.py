@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 LABELS = ("PERSON", "GPE", "DATE", "PHONE", "EMAIL", "ID", "AGE")
+KINDS = LABELS[:2]  # of names
 _JOINS = {"PERSON": re.compile(" ?"), "GPE": re.compile(",? ?")}
 
 

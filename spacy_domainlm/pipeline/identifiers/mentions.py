@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from .eponyms import Eponyms
-from .found import Found
+from .found import KINDS, Found
 from .patterns import find_forms
 from .words import WORDS
 
@@ -31,7 +31,7 @@ class Mentions:
         pieces = [_fold(piece) for piece in _PIECE.findall(name)][:_LONGEST]
         words = [piece for piece in pieces if len(piece) > 1 and piece not in _NO_NAMES]
         alone = [[word] for word in words if word.isalpha()] if label == "PERSON" else []
-        long_enough = label in ("PERSON", "GPE") or len("".join(pieces)) >= _SHORTEST_CODE
+        long_enough = label in KINDS or len("".join(pieces)) >= _SHORTEST_CODE
         for phrase in (pieces, *alone) if long_enough and (words or len(pieces) > 3) else ():
             self._labels.setdefault(key := "".join(phrase), label)
             self._beginnings.update(key[:end] for end in range(1, min(len(key), 80)))
@@ -42,13 +42,11 @@ class Mentions:
         """A cell of a table, which is labelled by its form."""
         text = str(int(value) if isinstance(value, float) and value.is_integer() else "" if value is None else value)
         whole = (span.label for span in find_forms(text) if span.end - span.start == len(text.strip()))
-        if re.search(r"\d", text) and re.search(r"[^\W\d]{3,} ", text + " ") and " " in text.strip():
-            self.add(text, next(whole, "GPE"), any_case=True)  # an address, or a name and a number
-            self.add(re.sub(r"\S*\d\S*", "", text), "PERSON")
-        else:
-            self.add(text, label := next(whole, "ID" if re.search(r"\d", text) else "PERSON"), any_case=True)
-            if label == "ID":  # a spreadsheet drops zeros, and a note a prefix
-                self.add(max(re.findall(r"\d+", text), key=len, default="").lstrip("0"), "ID")
+        digits = max(re.findall(r"\d+", text), key=len, default="")
+        is_address = digits and re.search(r"\s", text.strip()) and re.search(r"[a-z]{3}", text)
+        self.add(text, label := next(whole, "GPE" if is_address else "ID" if digits else "PERSON"), any_case=True)
+        if label == "ID":  # a spreadsheet drops zeros, and a note a prefix
+            self.add(digits.lstrip("0"), "ID")
 
     def find(self, text: str) -> Iterator[Found]:
         pieces = list(_PIECE.finditer(text)) if self._labels else []
@@ -62,7 +60,7 @@ class Mentions:
                 known = key if key in self._labels else key.lstrip("0")
                 if label := self._labels.get(known):
                     span = Found(piece.start(), pieces[last].end(), label)
-                    if label not in ("PERSON", "GPE") or self._is_name(text, span, known, last > first):
+                    if label not in KINDS or self._is_name(text, span, known, last > first):
                         yield span
                 if key not in self._beginnings:
                     break
@@ -71,7 +69,9 @@ class Mentions:
         word = text[span.start : span.end]
         if several:
             return key in self._any_case
-        if word.islower() and (key not in self._any_case or _ARTICLE.search(text, max(0, span.start - 5), span.start)):
+        if word.islower() and key not in self._any_case:
+            return False
+        if (word.islower() or key in self.eponyms.known) and _ARTICLE.search(text, max(0, span.start - 5), span.start):
             return False
         return (len(word) > 2 or word.istitle()) and not self.eponyms.is_in_term(text, span, strictly=True)
 

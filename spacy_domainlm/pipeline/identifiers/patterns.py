@@ -1,4 +1,4 @@
-"""Dates, numbers, addresses on the web and great ages: identifiers that show by their form, or by a word before them."""
+"""Dates, numbers, web addresses and great ages: identifiers that show by their form, or by a word before them."""
 
 import re
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ _NO_UNIT = rf"(?! ?{one_of('units')}(?!\w))"
 _START, _END = r"(?<![\w/])(?<!\d[.-])", r"(?![\w/]|[.-]\d)"
 _BETWEEN = r"(?:[\s.:#=(]|\b(?:id|no|nr|num|number|nummer|is|was)\b)"
 _CODE = r"(#?(?=[\w/.-]{0,12}\d)(?=[\w/.-]{4})\w{1,40}+(?:[/.-]\w{1,40}+){0,6}(?: \d{3,4}\b){0,4})" + _NO_UNIT
+# A day and a month that could be no score, such as 15/8 and 08/22.
+_NO_SCORE = rf"(?:(?:1[3-9]|2\d|3[01])/(?:[1-46-9]|1[12])|0[1-9]/{_DAY}|{_DAY}[/-]0[1-9]|0[1-9]-{_MONTH_NUMBER})"
 _GREAT = r"(?:9\d|1[01]\d|(?:ninety|(?:one )?hundred(?: and)?)(?:[ -](?!year)[a-z]{3,5})?)"
 
 # A pattern's group, if it has one, is the identifier. The earlier of two that start together gives the label.
@@ -32,19 +34,24 @@ _PATTERNS = [
     ("DATE", rf"{_START}{_MONTH_NUMBER}[/-](?!2000){_YEAR}{_END}{_NO_UNIT}"),
     (
         "DATE",
-        rf"(?<![\w/.])(?:{_DAY}(?: ?- ?| (?:and|to|en|tot|t/m) ))?(?:the (?={_ORDINAL} of|{_SPELT} of))?(?:{_ORDINAL}|{_SPELT}(?= of))"
+        rf"(?<![\w/.])(?:{one_of('weekdays')},? )?(?:{_DAY}(?: ?- ?| (?:and|to|en|tot|t/m) ))?"
+        rf"(?:the (?={_ORDINAL} of|{_SPELT} of))?(?:{_ORDINAL}|{_SPELT}(?= of))"
         rf"(?: (?:day )?of {_ANY_MONTH}|[ /-]?{_MONTH}| may(?= {_YEAR}))"
         rf"(?:\.?,? {_YEAR}|[/-]?{_YEAR}|\.? {_SHORT_YEAR}|[/-]?\d\d)?\b",
     ),
     (
         "DATE",
-        rf"\b(?:{_MONTH}|may(?= (?:\w{{1,4}},? )?{_YEAR}))\.?(?: (?:the )?(?:{_ORDINAL}|{_SPELT})(?:-{_DAY})?"
+        rf"\b(?:{one_of('weekdays')},? )?"
+        rf"(?:{_MONTH}|may(?= (?:\w{{1,4}},? )?{_YEAR}))\.?(?: (?:the )?(?:{_ORDINAL}|{_SPELT})(?:-{_DAY})?"
         rf"(?:(?:, ?| | of )(?:{_YEAR}|{_SHORT_YEAR}))?|(?:,? | of |-)(?:{_YEAR}|{_SHORT_YEAR}))\b{_NO_UNIT}",
     ),
     ("DATE", rf"\b(?=last |next |this ){one_of('month_cues')} (?!(?-i:may)){one_of('months')}\b"),
     ("DATE", rf"\b{one_of('month_cues')}[ -]((?!(?-i:may)){one_of('months')})\b"),
     ("DATE", rf"\b{one_of('date_cues')}:? (?![1-9]-0|[123]/[234]\b)({_DAY}[/-]{_DAY}){_END}{_NO_UNIT}"),
-    ("DATE", rf"{_START}(?:(?:1[3-9]|2\d|3[01])/(?:[1-46-9]|1[12])|0[1-9]/{_DAY}|{_DAY}[/-]0[1-9]|0[1-9]-{_MONTH_NUMBER}){_END}{_NO_UNIT}"),
+    (
+        "DATE",
+        rf"{_START}{_NO_SCORE}{_END}{_NO_UNIT}",
+    ),
     ("DATE", rf"\b{one_of('birth_cues')}[\s.:]{{1,3}}(\d{{8}}|\d{{6}}|\d\d? \d\d? {_YEAR})\b"),
     ("ID", rf"\b{one_of('number_names')}(?:\b{_BETWEEN}{{1,8}}?|(?=\d)){_CODE}"),
     ("ID", rf"\b{one_of('numbered')} ?(?:#|(?:no|nr|num|number|code)\b){_BETWEEN}{{0,6}}?{_CODE}"),
@@ -63,7 +70,10 @@ _PATTERNS = [
         rf"{_START}#?(?=[A-Z\d-]{{0,12}}[A-Z])(?=(?:[A-Z-]{{0,6}}\d){{4}})(?!\d{{1,4}}[A-Z]{{1,3}}\b)"
         rf"(?-i:(?![CTLS]\d\d?-[CTLS]?\d\d?-)[A-Z\d]{{1,40}}+(?:-[A-Z\d]{{1,40}}+){{0,5}})(?:\.\w)?{_END}{_NO_UNIT}",
     ),
-    ("AGE", rf"{_START}({_GREAT})[ -]?(?:(?:years?|yrs?|y)[ -](?:old|of age)|y[/.]?o\b|y?[MF]\b(?<=y.)|jarige?|jaar\b)"),
+    (
+        "AGE",
+        rf"{_START}({_GREAT})[ -]?(?:(?:years?|yrs?|y)[ -](?:old|of age)|y[/.]?o\b|yo?[MF]\b|jarig|jaar\b)",
+    ),
     ("AGE", rf"\b(?:aged?|leeftijd)(?::| of| van| is)? ({_GREAT})\b{_NO_UNIT}"),
 ]
 _COMPILED = [(label, re.compile(pattern, re.IGNORECASE)) for label, pattern in _PATTERNS]

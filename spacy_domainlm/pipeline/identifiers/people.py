@@ -19,8 +19,9 @@ _PART = rf"{_INITIALS}{_PARTICLES}{_NO_NAME}{PROPER}(?![\w:])"
 # In a line of capitals, only the first word is surely the name's.
 _FURTHER = rf"(?:[ -]{_INITIALS}{_PARTICLES}{_NO_NAME}(?={CAPITAL}(?:'|(?!{CAPITAL})\w)){WORD}(?![\w:]))"
 _LAST_INITIAL = rf"(?: {_INITIAL}(?!\w)| (?![AI] ){CAPITAL}(?![\w'/-]|\.\w))"
-_FIRST = rf"{_NO_NAME}(?={CAPITAL}[a-z]){WORD}"
+_FIRST = rf"(?!{one_of('relations')} ){_NO_NAME}(?={CAPITAL}[a-z]){WORD}"
 _NAME = rf"{_PART}{_FURTHER}{{0,3}}{_LAST_INITIAL}?"
+_FULL = rf"{_PART}(?:,? {_PART}){{1,3}}{_LAST_INITIAL}?|{_INITIAL} ?{_PART}"
 _ANY_CASE = rf"{_INITIALS}{_PARTICLES}{_NO_NAME}{WORD}(?![\w:])"
 _FIELD = r"\s?:[\s*_]{0,3}" + rf"(?:{_TITLE}){{0,2}}"
 _VALUE_END = rf"(?=[\n,;(]|\.?$|\.\s| {WORD}(?: {WORD})?[:#]| \d| {_CREDENTIAL})"
@@ -32,11 +33,12 @@ _NAMES = [
     rf"\b{one_of('name_fields')}{_FIELD}({_PART}(?:,? {_PART}){{0,3}}{_LAST_INITIAL}?)",
     rf"\b{one_of('name_fields')}{_FIELD}({_ANY_CASE}(?:,? {_ANY_CASE}){{0,3}}){_VALUE_END}",
     rf"(?:^|(?<=[\n.,;|] )|(?<=\n))(?i:name|naam){_FIELD}({_ANY_CASE}(?:,? {_ANY_CASE}){{0,3}}){_VALUE_END}",
-    rf"\b{one_of('person_fields')}{_FIELD}({_PART}(?:,? {_PART}){{1,3}}{_LAST_INITIAL}?|{_INITIAL} ?{_PART}){_VALUE_END}",
+    rf"\b{one_of('person_fields')}{_FIELD}({_FULL}){_VALUE_END}",
     rf"\b{one_of('closings')}[,:]?\s(?:{_TITLE}){{0,2}}({_NAME})",
     rf"{START}({_PART}(?: {_PART}){{1,3}}), {_CREDENTIAL}(?! \d{{5}})",
     rf"{START}({_INITIAL} ?{_PART}),? {_CREDENTIAL}",
-    rf"\b{one_of('introductions')},? (?!{one_of('lettered')} )({_FIRST}(?:{_FURTHER}{{1,2}}(?=[,.?)]| \()| {_INITIAL}))",
+    rf"\b{one_of('introductions')},? (?!{one_of('lettered')} )"
+    rf"({_FIRST}(?:{_FURTHER}{{1,2}}(?=[,.?)]| \()| {_INITIAL}))",
     rf"\b[Tt]he ({_FIRST}) family\b",
 ]
 _COMPILED = [re.compile(pattern) for pattern in _NAMES]
@@ -57,8 +59,14 @@ def whole_name(text: str, span: Found) -> Found:
     """With the initials, the particles and the further names that stand around it."""
     before = _BEFORE.search(text, max(0, span.start - 40), span.start)
     after = _AFTER.match(text, span.end)
-    start = before.start() if before and not _PLAIN_PARTICLES.fullmatch(before[0]) else span.start
+    start = before.start() if before and not _is_prose(text, before) else span.start
     return Found(start, after.end() if after else span.end, span.label)
+
+
+def _is_prose(text: str, before: re.Match[str]) -> bool:
+    """As in "de dochter van Jansen". After a title, the particle is the name's."""
+    titled = _TITLED.search(text, max(0, before.start() - 30), before.start())
+    return bool(_PLAIN_PARTICLES.fullmatch(before[0])) and not titled
 
 
 def with_title(text: str, span: Found) -> Found:

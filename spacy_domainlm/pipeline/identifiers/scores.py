@@ -10,7 +10,6 @@ from ...models.windows import Windower, batches_by_length
 from .found import Found
 from .words import WORD
 
-KINDS = ("PERSON", "GPE")
 _THRESHOLD = 0.3  # below a half, because a missed name costs more than a lost word
 _WITHOUT_CAPITAL = 0.6
 _WORD = re.compile(rf"(?<!\w)(?<!\w'){WORD}(?!\w)")

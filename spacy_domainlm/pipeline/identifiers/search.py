@@ -1,12 +1,12 @@
 """Find the identifiers of whole documents: by their form, with a model, and wherever they occur again."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, filterfalse, islice
 
 from ...text.conventions import conventions_for, kind_of
 from .eponyms import Eponyms
 from .finders import Finder
-from .found import Found, merge
+from .found import KINDS, Found, merge
 from .layout import Layout
 from .mentions import Mentions, listed
 from .patterns import find_forms
@@ -47,8 +47,10 @@ class Search:
             found.append(list(map(layout.in_document, self._find(layout, guessed))))
         return found
 
-    def with_values(self, document: str, spans: Iterable[Found], values: Iterable[object]) -> list[Found]:
+    def with_values(self, document: str, spans: list[Found], values: Sequence[object]) -> list[Found]:
         """`spans`, and the places where a value that belongs to this document stands in it."""
+        if not values:
+            return spans
         layout, known = Layout.of(document, self.conventions), Mentions(self.eponyms)
         for value in values:
             known.add_value(value)
@@ -64,25 +66,34 @@ class Search:
         taken = {index for span in (*forms, *places) for index in range(span.start, span.end)}
         titled = [span for span in find_titled_names(text) if span.start not in taken]
         common, firsts = {word for word in text.split() if word.islower()}, {start for start, _ in layout.sentences}
-        likely = []
-        for span in guessed:
+
+        def is_ordinary(span: Found) -> bool:
+            """A sentence's first word that has its capital from that, or a heading."""
             name = text[span.start : span.end]
-            ordinary = span.start in firsts and name.istitle() and name.lower() in common
-            inside = span.start in taken and span.end - 1 in taken
+            usual = name.lower() in common or name.lower() in self.conventions.openers
             heading = text.startswith(":", span.end) and kind_of(name, self.conventions.sections)
-            if not (ordinary or inside or heading or is_general(name) or self.eponyms.covers(text, span)):
-                likely.append(span)
+            return bool(heading) or (span.start in firsts and name.istitle() and usual)
+
+        likely = [
+            span
+            for span in guessed
+            if not ({span.start, span.end - 1} <= taken or is_ordinary(span) or self._is_medicine(text, span))
+        ]
         again = Mentions(self.eponyms)
         for start, end, label in (*titled, *forms, *places, *likely):
             if label not in ("DATE", "AGE"):
                 again.add(text[start:end], label, any_case=text[start:end].islower())
-        repeated = (span for known in (self.listed, again) for span in known.find(text) if span.start not in taken)
+        own = filterfalse(is_ordinary, self.listed.find(text))
+        repeated = (span for span in chain(own, again.find(text)) if span.start not in taken)
         return merge(text, [*forms, *self._whole(text, (*places, *titled, *likely, *repeated))])
+
+    def _is_medicine(self, text: str, span: Found) -> bool:
+        return span.label in KINDS and (is_general(text[span.start : span.end]) or self.eponyms.covers(text, span))
 
     def _whole(self, text: str, spans: Iterable[Found]) -> list[Found]:
         whole: list[Found] = []
         for span in merge(text, spans):
-            if span.label in ("PERSON", "GPE"):
+            if span.label in KINDS:
                 span = (whole_name if span.label == "PERSON" else whole_place)(text, span)
             # "The Royal in Leeds" is one place.
             if whole and whole[-1].label == span.label == "GPE" and text[whole[-1].end : span.start] == " in ":

@@ -15,8 +15,8 @@ from ...models.fast.onednn import fast_products
 from ...models.fast.unpadded import mean_of_top_layers
 from ...models.runtime import best_device
 from ...models.windows import Windower
-from .found import Found
-from .scores import KINDS, Word, calm, names_in, read_words
+from .found import KINDS, Found
+from .scores import Word, calm, names_in, read_words
 
 _DEPTH, _LAYERS = 8, 5  # the layers above these know less of a word's kind, and would take half as long again
 _STRENGTH = 0.02
@@ -55,9 +55,10 @@ class TaughtFinder:
         texts = list(map(_as_read, sentences))
         for text, words in zip(texts, read_words(texts, self.windower, self._encode), strict=True):
             cased = not text[1:].islower()
+            shapes = [(text[start].isupper(), cased and text[start].islower()) for (start, _), _ in words]
             yield [
-                (word, numpy.append(vectors.mean(0).numpy(), (text[word[0]].isupper(), cased and text[word[0]].islower())))
-                for word, vectors in words
+                (word, numpy.append(vectors.mean(0).numpy(), shape))
+                for (word, vectors), shape in zip(words, shapes, strict=True)
             ]
 
     def _encode(self, rows: list[list[int]]) -> Sequence[torch.Tensor]:
