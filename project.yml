@@ -9,6 +9,7 @@ vars:
   encoding: ""                      # the text's encoding and separator, if a message asks for them
   sep: ""
   rejects: refuse                   # or skip: list the records that cannot be read, and go on
+  pseudonymise: ""                  # auto replaces identifiers in the text before it is learnt
   labels: assets/surgical/labelled  # a file or folder of labelled sentences
   entity_labels: ANATOMY,CONDITION,DRUG,INSTRUMENT,PROCEDURE
   base: FacebookAI/roberta-base     # a hub name or a folder

@@ -1,6 +1,7 @@
 """`domainlm bundle`, with pip reading a folder of stand-in wheels instead of an index."""
 
 import importlib.metadata
+import shutil
 
 import pytest
 import srsly
@@ -10,6 +11,7 @@ from packaging.requirements import Requirement
 from wheel.wheelfile import WheelFile
 
 from spacy_domainlm.models.checkpoints import fingerprint, load_masked_lm, load_tokenizer
+from spacy_domainlm.pipeline.identifiers.finders import load_finder, model_of
 
 
 def stand_in(folder, name, version):
@@ -33,7 +35,9 @@ def index(tmp_path, monkeypatch):
 
 def test_a_bundle_installs_from_itself_and_names_its_own_models(index, encoder, tmp_path, monkeypatch):
     bundle = tmp_path / "bundle"
-    assert domainlm("bundle", bundle, "--model", f"base={encoder}") is None
+    assert domainlm("bundle", bundle, "--model", f"base={encoder}", "--finder", f"auto:{encoder}") is None
+    assert "--finder auto:models/finder" in (bundle / "INSTALL.txt").read_text()
+    assert fingerprint(load_masked_lm(bundle / "models/finder")) == fingerprint(load_masked_lm(encoder))
     model = bundle / srsly.read_yaml(bundle / "project.yml")["vars"]["base"]
     assert model.is_relative_to(bundle) and len(load_tokenizer(model)) == len(load_tokenizer(encoder))
     assert fingerprint(load_masked_lm(model)) == fingerprint(load_masked_lm(encoder))
@@ -60,3 +64,9 @@ def test_mistakes_get_one_line_and_write_nothing(index, encoder, tmp_path):
     assert "name a new folder" in domainlm("bundle", index)
     next(index.glob("spacy-*")).unlink()
     assert "pip could not collect" in domainlm("bundle", tmp_path / "a") and list(tmp_path.iterdir()) == [index]
+
+
+def test_a_finder_is_taken_from_the_bundle_before_the_hub(encoder, tmp_path, monkeypatch):
+    shutil.copytree(encoder, tmp_path / "models" / model_of("auto", "nl"))
+    monkeypatch.chdir(tmp_path)
+    assert load_finder("auto", "nl").encoder.config.hidden_size == load_masked_lm(encoder).config.hidden_size

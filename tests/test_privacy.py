@@ -1,14 +1,22 @@
 """Notes stay where the user put them: in files no more open than the input, and in no message."""
 
+import errno
+import json
+import logging
 import os
+import signal
 import stat
+import tempfile
 
 import pytest
+from helpers import domainlm
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_domainlm import files
 from spacy_domainlm.files import replacing
 from spacy_domainlm.permissions import made_from
+from spacy_domainlm.pipeline.loading import load_pipeline
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="Windows has no file modes")
 
@@ -61,3 +69,75 @@ def test_a_closed_folder_counts_unless_the_output_is_in_it_too(tmp_path):
 def test_the_rights_of_one_group_do_not_pass_to_another(tmp_path):
     os.chown(note := written(tmp_path / "note.txt", 0o640), -1, os.getegid() + 1)
     assert write(tmp_path / "out", note) == 0o600
+
+
+MARKER = "Zorblat"
+NOTE = f"The duct of {MARKER} was clipped."
+GOOD = json.dumps({"id": 1, "text": NOTE, "entities": [{"start": 4, "end": 8, "label": "ANATOMY"}]})
+FAULTS = {
+    "no-header.csv": f"{MARKER} Quux,MRN483921,HIV positive\n",
+    "open-quote.csv": f'id,text\n1,"{NOTE}\n2,{NOTE}" x"\n',
+    "broken.jsonl": f'{{"text": "{NOTE}\n',
+    "no-text.jsonl": json.dumps({"text": [NOTE], "entities": [{"start": 12, "end": 900, "label": NOTE}]}),
+    "damaged.xlsx": NOTE,
+}
+
+
+@pytest.fixture
+def commands(nlp, dutch, encoder, monkeypatch):
+    """Each command that reads notes, with {} for its input and OUT for the folder of its output."""
+    loaded = {"surgical": nlp, "dutch": dutch}
+    for module in ("batch.runner", "evaluation.pipeline"):
+        monkeypatch.setattr(f"spacy_domainlm.{module}.load_pipeline", lambda name: load_pipeline(loaded[name]))
+    return [
+        "annotate surgical {} OUT/a.jsonl",
+        "entities surgical {} OUT/a.csv",
+        "steps surgical {} OUT/a.html",
+        "icf --in_csv {} --pipeline dutch --output OUT/a.csv",
+        "pseudonymise {} OUT/a.xlsx --lang en --finder patterns",
+        "corpus {} OUT/corpus",
+        "convert {} OUT/labels --dev 0",
+        "check-labels {}",
+        "evaluate surgical {}",
+        f"perplexity {encoder} {{}}",
+        f"probe {encoder} {{}}",
+    ]
+
+
+def raising(error):
+    def fail(*_):
+        raise error
+
+    return fail
+
+
+def test_no_command_shows_or_leaves_a_note_when_it_fails(commands, tmp_path, capfd, caplog, monkeypatch):
+    caplog.set_level(logging.DEBUG)
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    good = written(tmp_path / "in" / "good.jsonl", 0o600, GOOD)
+    at_the_end = [
+        raising(OSError(errno.ENOSPC, "No space left on device")),
+        raising(ValueError(NOTE)),
+        lambda *_: signal.raise_signal(signal.SIGTERM),
+    ]
+    ways = [(written(tmp_path / "in" / name, 0o600, text), files.restrict) for name, text in FAULTS.items()]
+    for n, command in enumerate(commands):
+        for m, (path, last_act) in enumerate(ways + [(good, act) for act in at_the_end if "OUT" in command]):
+            (out := tmp_path / f"out-{n}-{m}").mkdir()
+            with monkeypatch.context() as patch:
+                patch.setattr(files, "restrict", last_act)
+                message = domainlm(*command.replace("OUT", str(out)).format(path).split())
+            assert message, (command, path.name)
+            assert MARKER not in "".join([str(message), *capfd.readouterr(), caplog.text]), (command, path.name)
+            for file in filter(os.path.isfile, (*out.rglob("*"), *scratch.rglob("*"))):
+                assert MARKER.encode() not in file.read_bytes() or file.name.startswith("a."), (command, file.name)
+                assert out not in file.parents or mode(file) == 0o600, (command, file.name)
+
+
+def test_every_output_is_as_private_as_the_notes(commands, tmp_path):
+    good = written(tmp_path / "in" / "good.jsonl", 0o600, GOOD)
+    for n, command in enumerate(command for command in commands if "OUT" in command):
+        (out := tmp_path / str(n)).mkdir()
+        assert domainlm(*command.replace("OUT", str(out)).format(good).split()) is None
+        assert {mode(path) & 0o077 for path in out.rglob("*")} == {0}, command

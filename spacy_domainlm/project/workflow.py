@@ -9,6 +9,7 @@ from ..errors import DomainLMError
 from ..evaluation.score_lines import score_lines
 from ..files import read_json, replacing, write_json
 from ..formats.documents import find_files
+from ..permissions import restricted_folder
 from .steps import Steps
 
 PACKAGES = Path("packages")
@@ -32,7 +33,7 @@ class Build(Steps):
         """Fail now on what would otherwise fail minutes into the run."""
 
     def settings(self) -> None:
-        values = {name: self[name] for name in self.shown or self}
+        values = {name: self[name] for name in self.shown or self if name in self}
         self.show({"Settings in force": values})
         sys.stdout.flush()
         check_rejects(self)
@@ -61,7 +62,8 @@ class Build(Steps):
         """`spacy train`, into the folder above `model`."""
         from spacy.cli.train import train
 
-        train(self.reads(config), self.writes(model).parent, use_gpu=self.number("gpu_id"), overrides=dict(settings))
+        config, output = self.reads(config), restricted_folder(self.writes(model).parent)
+        train(config, output, use_gpu=self.number("gpu_id"), overrides=dict(settings))
 
     def evaluate(self) -> None:
         from ..evaluation.pipeline import evaluate_pipeline
@@ -92,7 +94,8 @@ class Build(Steps):
         from .bundle import write_bundle
 
         models = {variable: self[variable] for variable in ("base", *more_models)}
-        self.show(write_bundle(Path("bundle"), models, listed(self["bundle_extras"]), project=project))
+        finder = self.get("pseudonymise", "patterns") or "auto"
+        self.show(write_bundle(Path("bundle"), models, listed(self["bundle_extras"]), project=project, finder=finder))
 
 
 def listed(value: str) -> list[str]:
@@ -118,7 +121,8 @@ def check_inputs(settings: Mapping[str, str]) -> None:
 
 def reading_settings(settings: Mapping[str, str]) -> dict[str, Any]:
     skip = settings.get("rejects") == "skip"
-    return {"encoding": settings.get("encoding"), "separator": settings.get("sep"), "skip_rejects": skip}
+    own = {"separator": settings.get("sep"), "skip_rejects": skip}
+    return {"encoding": settings.get("encoding"), "pseudonymise": settings.get("pseudonymise"), **own}
 
 
 def add_masked_lm(config: Any, encoder: str) -> None:

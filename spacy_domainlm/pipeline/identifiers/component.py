@@ -33,9 +33,7 @@ def make_identifiers(
 ) -> "Identifiers":
     """Dutch notes call the patient "mw." or "dhr." throughout, so by default a title goes only in English."""
     if nlp.lang not in ("en", "nl"):
-        log.warning(
-            "The patterns for identifiers are English and Dutch, and will miss more in '%s'.", nlp.lang
-        )
+        log.warning("The patterns for identifiers are English and Dutch, and will miss more in '%s'.", nlp.lang)
     titles = nlp.lang == "en" if titles is None else titles
     return Identifiers(name, finder, lang=nlp.lang, people=people, places=places, keep=keep, titles=titles)
 

@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator
 from .eponyms import Eponyms
 from .found import KINDS, Found
 from .patterns import find_forms
-from .words import WORDS
+from .words import NO_NAMES
 
 _PIECE = re.compile(r"[^\W\d_]+|\d+")
 _LONGEST = 12  # pieces in a phrase
 _LONGEST_GAP = 3  # characters between them
 _SHORTEST_CODE = 4
-_NO_NAMES = frozenset(word.casefold() for name in ("no_names", "particles", "titles") for word in WORDS[name])
 _ARTICLE = re.compile(r"\b(?:a|an|the|een|het) $", re.IGNORECASE)
 
 
@@ -29,7 +28,7 @@ class Mentions:
     def add(self, name: str, label: str, any_case: bool = False) -> None:
         """Each word of a person's name is sought alone too. A word in lower case counts only with `any_case`."""
         pieces = [_fold(piece) for piece in _PIECE.findall(name)][:_LONGEST]
-        words = [piece for piece in pieces if len(piece) > 1 and piece not in _NO_NAMES]
+        words = [piece for piece in pieces if len(piece) > 1 and piece not in NO_NAMES]
         alone = [[word] for word in words if word.isalpha()] if label == "PERSON" else []
         long_enough = label in KINDS or len("".join(pieces)) >= _SHORTEST_CODE
         for phrase in (pieces, *alone) if long_enough and (words or len(pieces) > 3) else ():

@@ -10,10 +10,10 @@ from ...models.windows import Windower, batches_by_length
 from .found import Found
 from .words import WORD
 
-_THRESHOLD = 0.3  # below a half, because a missed name costs more than a lost word
-_WITHOUT_CAPITAL = 0.6
+_THRESHOLD = 0.25  # below a half, because a missed name costs more than a lost word
+_IN_LOWER_CASE, _AMONG_CAPITALS = 0.4, 0.7  # for a word with no capital, by its sentence
 _WORD = re.compile(rf"(?<!\w)(?<!\w'){WORD}(?!\w)")
-_SHOUTED = re.compile(r"\b(?:[A-ZÀ-Þ]{2,3} )?[A-ZÀ-Þ]{4,}\b(?: [A-ZÀ-Þ]{2,3}\b)?")
+_SHOUTED = re.compile(r"\b[A-ZÀ-Þ]{2,40}+(?:,? [A-ZÀ-Þ]{2,40}+\b){1,20}|\b[A-ZÀ-Þ]{6,40}\b")  # and no lone acronym
 
 Word = tuple[int, int]
 
@@ -48,9 +48,9 @@ def read_words(
 def names_in(sentence: str, words: Sequence[tuple[Word, Sequence[float]]]) -> list[Found]:
     """Each word has a probability for each of `KINDS`. Neighbouring names make one span."""
     spans: list[Found] = []
+    without_capital = _IN_LOWER_CASE if sentence.islower() else _AMONG_CAPITALS
     for (start, end), (person, place) in words:
-        doubtful = sentence[0].isupper() and sentence[start].islower()  # its writer does use capitals
-        if person + place >= (_WITHOUT_CAPITAL if doubtful else _THRESHOLD):
+        if person + place >= (_THRESHOLD if sentence[start].isupper() else without_capital):
             if spans and sentence[spans[-1].end : start] == " ":
                 spans[-1] = spans[-1]._replace(end=end)
             else:

@@ -12,6 +12,7 @@ from .mentions import Mentions, listed
 from .patterns import find_forms
 from .people import find_titled_names, whole_name, with_title
 from .places import find_places, is_general, whole_place
+from .words import NO_NAMES
 
 _SENTENCES_AT_ONCE = 512
 
@@ -88,7 +89,9 @@ class Search:
         return merge(text, [*forms, *self._whole(text, (*places, *titled, *likely, *repeated))])
 
     def _is_medicine(self, text: str, span: Found) -> bool:
-        return span.label in KINDS and (is_general(text[span.start : span.end]) or self.eponyms.covers(text, span))
+        name = text[span.start : span.end]
+        is_no_name = len(name) == 1 or name.casefold() in NO_NAMES or is_general(name)
+        return span.label in KINDS and (is_no_name or self.eponyms.covers(text, span))
 
     def _whole(self, text: str, spans: Iterable[Found]) -> list[Found]:
         whole: list[Found] = []

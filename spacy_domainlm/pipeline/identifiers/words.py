@@ -16,6 +16,7 @@ def one_of(*names: str, any_case: bool = True) -> str:
     return f"(?{'i' if any_case else '-i'}:{'|'.join(map(re.escape, entries))})"
 
 
+NO_NAMES = frozenset(word.casefold() for name in ("no_names", "particles", "titles") for word in WORDS[name])
 CAPITAL = "[{}]".format("".join(filter(str.isupper, map(chr, (*range(0x530), *range(0x1E00, 0x1F00))))))
 START = r"(?<![\w'-])"
 # Every repeat is bounded, so that no pattern takes longer than in proportion to the text.

@@ -13,6 +13,7 @@ from ...errors import DomainLMError
 from ...files import write_json
 from ...formats.documents import find_files
 from ...formats.records import LabelledDocument
+from ...permissions import restricted_folder
 from ..variables import PROJECT_FILE
 from ..workflow import PACKAGES, Build, add_masked_lm, check_inputs
 
@@ -113,7 +114,7 @@ class OwnBuild(Build):
         use_gpu(gpu_id := self.number("gpu_id"))
         nlp = init_nlp(config, use_gpu=gpu_id)
         nlp.meta["name"] = self["name"]
-        (output := self.writes(self.pipeline_dir).parent).mkdir(parents=True, exist_ok=True)
+        output = restricted_folder(self.writes(self.pipeline_dir).parent)
         train(nlp, output, use_gpu=gpu_id, stdout=sys.stdout, stderr=sys.stderr)
 
     def evaluate(self) -> None:
