@@ -89,14 +89,14 @@ def test_a_name_with_a_title_goes_throughout_its_document(pseudonymise):
         ("Yours sincerely,\n\nIda van der Voss\nRegistrar", "Yours sincerely,\n\nPERSON\nRegistrar"),
         ("It was done by Dr. A.B. Madeupson.", "It was done by Dr. PERSON."),
         ("Door dr. J.Th. Verzonnen en mw. Chr. van Verzonnen.", "Door dr. PERSON en mw. PERSON."),
-        ("She was seen in the morning by Dr.\nMadeupson on March\n3, 2020.", "She was seen in the morning by Dr.\nPERSON on DATE."),
+        ("Seen by Dr.\nMadeupson on March\n3, 2020.", "Seen by Dr.\nPERSON on DATE."),
         ("Sent from St. Blorp's Hospital to 12 Elm Road, Blorpton, OH 43004.", "Sent from GPE to GPE."),
         ("Woont op de Verzonnenstraat 3a, 1234 AB Nergens.", "Woont op de GPE."),
         ("See https://portal.example.org/p?id=7, or 10.12.0.7.", "See ID, or ID."),
-        ("A 93-year-old, aged 101, een 90-jarige; not an 89-year-old.", "A AGE-year-old, aged AGE, een AGE-jarige; not an 89-year-old."),
-        ("Mrs. Quux, MRN AB-48392. QUUX is well; ab48392 is filed.", "Mrs. PERSON, MRN ID. PERSON is well; ID is filed."),
+        ("93-year-old, aged 101, 90-jarige; 89-year-old", "AGE-year-old, aged AGE, AGE-jarige; 89-year-old"),
+        ("Mrs. Quux, MRN AB-48392. QUUX is ab48392.", "Mrs. PERSON, MRN ID. PERSON is ID."),
     ],
-)  # fmt: skip
+)
 def test_fields_signatures_addresses_and_ages_need_no_model(patterns, text, expected):
     assert patterns(text)._.pseudonymised == expected
 
@@ -104,7 +104,7 @@ def test_fields_signatures_addresses_and_ages_need_no_model(patterns, text, expe
 @pytest.mark.parametrize(
     "text",
     [
-        "Patient: alert and oriented\nASSISTANT: None\nHOSPITAL COURSE: Seen in the Pain Clinic and the Urology Clinic.",
+        "Patient: alert and oriented\nASSISTANT: None\nHOSPITAL COURSE: The Pain Clinic and the Urology Clinic.",
         "Heparin 5000 IE, platelets 250000, pH 7.314, MMSE 24/30, GCS 14/15, pain 7/10, 500-1000 mg, 1:200000.",
         "A #15 blade, C5-C6, HbA1c 48, COVID-19, CA-125, CHA2DS2-VASc 3, pT3N1M0, 90 years ago is too long, 100 mg.",
     ],
@@ -114,7 +114,9 @@ def test_headings_scores_and_values_stay(patterns, text):
 
 
 def test_the_spans_cover_what_is_replaced_and_a_title_goes_only_in_english():
-    assert [(s.text, s.label_) for s in finding()("By Dr. Blorp, MRN:483921.").spans["identifiers"]] == [
+    doc = finding()("By Dr. Blorp, MRN:483921.")
+    assert doc._.pseudonymised == "By PERSON, MRN:ID."
+    assert [(s.text, s.label_) for s in doc.spans["identifiers"]] == [
         ("Dr. Blorp", "PERSON"),
         ("MRN:483921", "ID"),
     ]

@@ -1,27 +1,32 @@
 """What the commands share: the app, common options, and how figures are printed."""
 
+import functools
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from ..permissions import made_from
 
 
-class _Command(TyperCommand):
-    def invoke(self, context: Any) -> Any:
-        """What a command writes is no more open than any file or folder that it is given."""
-        paths = (p.name for p in self.params if p.type.name == "path" or p.name in ("pipeline", "model"))
-        given = (context.params[name] for name in paths)
-        with made_from([path for value in given for path in (value if isinstance(value, list | tuple) else [value])]):
-            return super().invoke(context)
-
-
 class _App(typer.Typer):
     def command(self, *arguments: Any, **settings: Any) -> Any:
-        return super().command(*arguments, **{"cls": _Command, **settings})
+        """What a command writes is no more open than any file or folder that it is given."""
+        register = super().command(*arguments, **settings)
+
+        def decorate(function: Callable[..., None]) -> Callable[..., None]:
+            @functools.wraps(function)
+            def run(**given: Any) -> None:
+                values = [item for value in given.values() for item in (value if isinstance(value, list) else [value])]
+                with made_from([given.get("pipeline"), *(value for value in values if isinstance(value, Path))]):
+                    function(**given)
+
+            register(run)
+            return function
+
+        return decorate
 
 
 # Tracebacks show no local variables, which could hold patient text.

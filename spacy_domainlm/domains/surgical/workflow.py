@@ -27,8 +27,8 @@ class SurgicalBuild(Build):
     metrics_file, wheels_dir = Path("metrics/surgical.json"), Path("training/wheels/surgical")
     card_file = Path("configs/surgical-card.yml")
     shown = (
-        "text text_col labels entity_labels encoding sep rejects pseudonymise base recipe max_steps max_minutes config train_steps "
-        "gpu_id name version"
+        "text text_col labels entity_labels encoding sep rejects pseudonymise base recipe max_steps max_minutes "
+        "config train_steps gpu_id name version"
     ).split()
 
     def check(self) -> None:

@@ -8,7 +8,7 @@ from .found import Found
 
 _WORD = re.compile(r"[^\W\d_]+")
 _NEXT_WORDS = re.compile(r"(?P<possessive>['’]s?)?(?P<words>(?:[ -][\w#./]+){1,3})", re.IGNORECASE)
-_PREVIOUS_WORD = re.compile(r"(\w+?)s? (?:of|van) $", re.IGNORECASE)
+_PREVIOUS_WORD = re.compile(r"(\w+?)s? (?:of|van) \Z", re.IGNORECASE)
 _MEDICAL_WORD = re.compile(r"\w{3,}(?:itis|osis|stasis|tomy|stomy|plasty|scopy|megaly|pathy|emia|ology|caine|mycin)")
 _FUNCTION_WORDS = frozenset(
     "a an the and or of to in on at by for with from is was were has had will his her their no de het een en van met"

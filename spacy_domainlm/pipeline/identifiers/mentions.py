@@ -13,7 +13,7 @@ _PIECE = re.compile(r"[^\W\d_]+|\d+")
 _LONGEST = 12  # pieces in a phrase
 _LONGEST_GAP = 3  # characters between them
 _SHORTEST_CODE = 4
-_ARTICLE = re.compile(r"\b(?:a|an|the|een|het) $", re.IGNORECASE)
+_ARTICLE = re.compile(r"\b(?:a|an|the|een|het) \Z", re.IGNORECASE)
 
 
 class Mentions:

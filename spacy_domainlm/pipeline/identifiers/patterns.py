@@ -42,8 +42,8 @@ _PATTERNS = [
     (
         "DATE",
         rf"\b(?:{one_of('weekdays')},? )?"
-        rf"(?:{_MONTH}|may(?= (?:\w{{1,4}},? )?{_YEAR}))\.?(?: (?:the )?(?:{_ORDINAL}|{_SPELT})(?:-{_DAY})?"
-        rf"(?:(?:, ?| | of )(?:{_YEAR}|{_SHORT_YEAR}))?|(?:,? | of |-)(?:{_YEAR}|{_SHORT_YEAR}))\b{_NO_UNIT}",
+        rf"(?:{_MONTH}|may(?= (?:\w{{1,4}},? )?{_YEAR}))\.?(?:\s(?:the )?(?:{_ORDINAL}|{_SPELT})(?:-{_DAY})?"
+        rf"(?:(?:,\s?| | of )(?:{_YEAR}|{_SHORT_YEAR}))?|(?:,? | of |-)(?:{_YEAR}|{_SHORT_YEAR}))\b{_NO_UNIT}",
     ),
     ("DATE", rf"\b(?=last |next |this ){one_of('month_cues')} (?!(?-i:may)){one_of('months')}\b"),
     ("DATE", rf"\b{one_of('month_cues')}[ -]((?!(?-i:may)){one_of('months')})\b"),

@@ -8,23 +8,23 @@ from .words import CAPITAL, PROPER, START, WORD, WORDS, one_of
 
 _TITLE = (
     rf"(?:{one_of('titles', any_case=False)}(?:\. ?| )|{one_of('capital_titles', any_case=False)}\. ?"
-    rf"|(?:DR|MRS|DHR|MEVR) )"
+    rf"|(?:DR|MRS|DHR|MEVR) |(?:[Dd]r|Mrs?)\.\n)"
 )
 _CREDENTIAL = "(?:{})\\b".format("|".join(r"\.?".join(entry) for entry in WORDS["credentials"]))
 _NO_NAME = rf"(?!(?:{one_of('no_names')}(?![\w'-])|{_TITLE}|{_CREDENTIAL}))"
 _PARTICLES = rf"(?:{one_of('particles')}[ -]){{0,2}}"
 _INITIAL = rf"(?:{CAPITAL}|Th|Chr|Ph|Ch|IJ)\."
 _INITIALS = rf"(?:{_INITIAL}-? ?){{0,5}}"
-_PART = rf"{_INITIALS}{_PARTICLES}{_NO_NAME}{PROPER}(?![\w:])"
+_PART = rf"(?!{_CREDENTIAL}){_INITIALS}{_PARTICLES}{_NO_NAME}{PROPER}(?![\w:]| #)"
 # In a line of capitals, only the first word is surely the name's.
 _FURTHER = rf"(?:[ -]{_INITIALS}{_PARTICLES}{_NO_NAME}(?={CAPITAL}(?:'|(?!{CAPITAL})\w)){WORD}(?![\w:]))"
 _LAST_INITIAL = rf"(?: {_INITIAL}(?!\w)| (?![AI] ){CAPITAL}(?![\w'/-]|\.\w))"
 _FIRST = rf"(?!{one_of('relations')} ){_NO_NAME}(?={CAPITAL}[a-z]){WORD}"
 _NAME = rf"{_PART}{_FURTHER}{{0,3}}{_LAST_INITIAL}?"
 _FULL = rf"{_PART}(?:,? {_PART}){{1,3}}{_LAST_INITIAL}?|{_INITIAL} ?{_PART}"
-_ANY_CASE = rf"{_INITIALS}{_PARTICLES}{_NO_NAME}{WORD}(?![\w:])"
+_ANY_CASE = rf"(?!{_CREDENTIAL}){_INITIALS}{_PARTICLES}{_NO_NAME}{WORD}(?![\w:]| #)"
 _FIELD = r"\s?:[\s*_]{0,3}" + rf"(?:{_TITLE}){{0,2}}"
-_VALUE_END = rf"(?=[\n,;(]|\.?$|\.\s| {WORD}(?: {WORD})?[:#]| \d| {_CREDENTIAL})"
+_VALUE_END = rf"(?=[\n,;(]|\.?$|\.\s| {WORD}(?: {WORD})? ?[:#]| \d| {_CREDENTIAL})"
 
 _NAMES = [
     rf"{START}(?:{_TITLE}){{1,3}}({_NAME}|{_INITIAL}|{CAPITAL}\b(?!'))",
@@ -42,9 +42,11 @@ _NAMES = [
     rf"\b[Tt]he ({_FIRST}) family\b",
 ]
 _COMPILED = [re.compile(pattern) for pattern in _NAMES]
-_BEFORE = re.compile(rf"{START}(?<!\.)(?:(?<=[a-z,] ){_FIRST} )?(?:{_INITIAL}-? ?){{0,5}}{_PARTICLES}$")
-_AFTER = re.compile(rf"{_FURTHER}{{0,2}}{_LAST_INITIAL}?(?:, (?:{_INITIAL}){{1,4}}(?<!M\.D\.)(?!\w))?(?:,? [JS]r\b)?")
-_TITLED = re.compile(rf"{START}(?:{_TITLE}){{1,3}}$")
+_BEFORE = re.compile(rf"{START}(?<!\.)(?:(?<=[a-z,] ){_FIRST} )?(?:{_INITIAL}-? ?){{0,5}}{_PARTICLES}\Z")
+_AFTER = re.compile(
+    rf"{_FURTHER}{{0,2}}{_LAST_INITIAL}?(?:, (?!{_CREDENTIAL})(?:{_INITIAL}){{1,4}}(?!\w))?(?:,? [JS]r\b)?"
+)
+_TITLED = re.compile(rf"{START}(?:{_TITLE}){{1,3}}\Z")
 _PLAIN_PARTICLES = re.compile(r"(?:(?:van|de|het|te|al|ben|in het|op de|aan de|uit de|van de|van het) )+")
 
 

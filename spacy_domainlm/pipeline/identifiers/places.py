@@ -36,10 +36,11 @@ _ADDRESSES = [
 ]
 _COMPILED = [re.compile(pattern) for pattern in _ADDRESSES]
 _GENERAL = frozenset(WORDS["general_words"])
-_BEFORE = re.compile(rf"{START}(?:{_SAINT}|(?<=[a-z,] )(?:{_PART} ){{1,2}}|'[st][ -])$")
+_BEFORE = re.compile(rf"{START}(?:{_SAINT}|(?<=[a-z,] )(?:{_PART} ){{1,2}}|'[st][ -])\Z")
 _AFTER = re.compile(
     rf"(?:'[sS]\b|(?<=s)'|(?<=\b[SM]t)\.)?(?: (?:{one_of('place_ends')}\b(?:\.(?= {CAPITAL}\w+\b)(?<=St\.|ed\.))?"
-    rf"|(?:of |aan (?:de|den|het) |aan |op )?{_PART})){{0,5}}(?:,? {_STATE}\b(?!-)(?<![^,] [A-Z]{{2}}))?(?:,? {_ZIP})?"
+    rf"|(?:of |des? |upon |aan (?:de|den|het) |aan |op )?{_PART})){{0,5}}"
+    rf"(?:,? {_STATE}\b(?!-)(?<![^,] [A-Z]{{2}}))?(?:,? {_ZIP})?"
 )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, filterfalse, islice
 
-from ...text.conventions import conventions_for, kind_of
+from ...text.conventions import conventions_for, kind_of, language_defaults
 from .eponyms import Eponyms
 from .finders import Finder
 from .found import KINDS, Found, merge
@@ -31,6 +31,7 @@ class Search:
         keep: Iterable[str] = (),
     ) -> None:
         self.finder, self.conventions, self.titles = finder, conventions_for(lang), titles
+        self._stop_words = language_defaults(lang).stop_words
         self.eponyms = Eponyms(keep)
         self.listed = listed(self.eponyms, people, places)
 
@@ -71,7 +72,7 @@ class Search:
         def is_ordinary(span: Found) -> bool:
             """A sentence's first word that has its capital from that, or a heading."""
             name = text[span.start : span.end]
-            usual = name.lower() in common or name.lower() in self.conventions.openers
+            usual = name.lower() in common or name.lower() in self._stop_words
             heading = text.startswith(":", span.end) and kind_of(name, self.conventions.sections)
             return bool(heading) or (span.start in firsts and name.istitle() and usual)
 
