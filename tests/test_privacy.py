@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 from spacy_domainlm import files
 from spacy_domainlm.files import replacing
 from spacy_domainlm.permissions import made_from
-from spacy_domainlm.pipeline.loading import load_pipeline
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="Windows has no file modes")
 
@@ -88,7 +87,8 @@ def commands(nlp, dutch, encoder, monkeypatch):
     """Each command that reads notes, with {} for its input and OUT for the folder of its output."""
     loaded = {"surgical": nlp, "dutch": dutch}
     for module in ("batch.runner", "evaluation.pipeline"):
-        monkeypatch.setattr(f"spacy_domainlm.{module}.load_pipeline", lambda name: load_pipeline(loaded[name]))
+        monkeypatch.setattr(f"spacy_domainlm.{module}.load_pipeline", lambda name: loaded.get(name, name))
+    monkeypatch.setattr("spacy_domainlm.batch.runner.release_memory", lambda: None)
     return [
         "annotate surgical {} OUT/a.jsonl",
         "entities surgical {} OUT/a.csv",
@@ -128,7 +128,8 @@ def test_no_command_shows_or_leaves_a_note_when_it_fails(commands, tmp_path, cap
             with monkeypatch.context() as patch:
                 patch.setattr(files, "restrict", last_act)
                 message = domainlm(*command.replace("OUT", str(out)).format(path).split())
-            assert message, (command, path.name)
+            assert message and "KeyError" not in str(message), (command, path.name)
+            assert m != len(FAULTS) or "No space left" in message, command
             assert MARKER not in "".join([str(message), *capfd.readouterr(), caplog.text]), (command, path.name)
             for file in filter(os.path.isfile, (*out.rglob("*"), *scratch.rglob("*"))):
                 assert MARKER.encode() not in file.read_bytes() or file.name.startswith("a."), (command, file.name)

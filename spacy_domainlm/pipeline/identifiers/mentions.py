@@ -61,7 +61,7 @@ class Mentions:
                     span = Found(piece.start(), pieces[last].end(), label)
                     if label not in KINDS or self._is_name(text, span, known, last > first):
                         yield span
-                if key not in self._beginnings:
+                if key not in self._beginnings and key.lstrip("0") not in self._beginnings:
                     break
 
     def _is_name(self, text: str, span: Found, key: str, several: bool) -> bool:
