@@ -25,6 +25,8 @@ from spacy_domainlm.domains.surgical.table import write_steps
 from spacy_domainlm.formats.markdown import markdown_to_text
 from spacy_domainlm.pipeline import Assertion, Frame, set_frames
 from spacy_domainlm.pipeline.assertions import set_assertions
+from spacy_domainlm.pipeline.identifiers.finders import load_finder
+from spacy_domainlm.pipeline.identifiers.search import Search
 from spacy_domainlm.pipeline.linker.terms import Entry
 from spacy_domainlm.pipeline.records import doc_to_record
 from spacy_domainlm.text.case import in_ordinary_case
@@ -85,6 +87,10 @@ def rows(pipeline: str | None) -> Iterator[Row]:
     for lang in ("en", "de"):
         for name, unit in (("combining marks", MARKS), ("brackets", ")"), ("underscores", "_"), ("apostrophes", "'s")):
             yield f"tokenizer {lang}, {name}", unit, 5_000, partial(tokenize, blank(lang), count())
+    search = Search(load_finder("patterns"))
+    note = "Dr. Ann Blorp saw Blorp on 3 May 2020 at Quux Hospital, MRN 483921.\n"
+    for unit in (note, "Aa ", "A. ", "1-", "1 ", "a.", "a", "Name: ", "van de ", "Dr. ", "www.", "St. Aa, "):
+        yield f"identifiers, {unit[:20].strip()}", unit, 10_000, lambda text: search([f"Mr. Aa, MRN 1111. {text}"])
     yield "restoring case", "THE DUCT was CUT ", 50_000, lambda text: in_ordinary_case(text.split(), {})
     if pipeline:
         nlp = spacy.load(pipeline)

@@ -1,6 +1,7 @@
-"""Run the peers of sentences.py and assertion.py. They need another spaCy, so give them their own Python:
+"""Run the peers of sentences.py, assertion.py and identifiers.py. They need other versions, so each set has its Python:
 
 python -m venv peers && peers/bin/pip install medspacy==1.3.1 pysbd==0.3.4
+python -m venv peers && peers/bin/pip install presidio-analyzer==2.2.366 deduce==3.0.6    # and spaCy's en_core_web_lg
 """
 
 import json
@@ -44,6 +45,25 @@ def context(records: list[dict]) -> list[list[str]]:
     return found
 
 
+def presidio(texts: list[str]) -> list[list[tuple]]:
+    """With its default model, and all that it finds but nationalities and religions."""
+    import tldextract
+    from presidio_analyzer import AnalyzerEngine
+
+    tldextract.extract = tldextract.TLDExtract(suffix_list_urls=())  # or else it downloads a list
+    engine = AnalyzerEngine()
+    return [[(r.start, r.end, r.entity_type) for r in engine.analyze(t, "en") if r.entity_type != "NRP"] for t in texts]
+
+
+def deduce(texts: list[str]) -> list[list[tuple]]:
+    """All that it finds but ages, which ours seeks only past 89."""
+    from deduce import Deduce
+
+    found = (doc.annotations for doc in map(Deduce().deidentify, texts))
+    return [[(a.start_char, a.end_char, a.tag) for a in own if a.tag != "leeftijd"] for own in found]
+
+
 if __name__ == "__main__":
-    path, run = Path(sys.argv[2]), {"pySBD": pysbd, "PyRuSH": pyrush, "medspaCy": context}[sys.argv[1]]
+    peers = {"pySBD": pysbd, "PyRuSH": pyrush, "medspaCy": context, "Presidio": presidio, "DEDUCE": deduce}
+    path, run = Path(sys.argv[2]), peers[sys.argv[1]]
     path.write_text(json.dumps(run(json.loads(path.read_text()))))

@@ -30,6 +30,7 @@ _NAMES = [
     rf"{START}(?:{_TITLE}){{1,3}}({_NAME}|{_INITIAL}|{CAPITAL}\b(?!'))",
     rf"{START}(?:Drs|Doctors)\.? {_NAME}(?:,| and| &) ({_NAME})",
     rf"{START}(?:dr|mr|mrs)\.? ({_ANY_CASE})",
+    rf"{START}{_TITLE}((?=van de[rn] |v\.?d\.? |te[rn] (?!controle|observatie|plaatse)){_ANY_CASE})",
     rf"\b{one_of('name_fields')}{_FIELD}({_PART}(?:,? {_PART}){{0,3}}{_LAST_INITIAL}?)",
     rf"\b{one_of('name_fields')}{_FIELD}({_ANY_CASE}(?:,? {_ANY_CASE}){{0,3}}){_VALUE_END}",
     rf"(?:^|(?<=[\n.,;|] )|(?<=\n))(?i:name|naam){_FIELD}({_ANY_CASE}(?:,? {_ANY_CASE}){{0,3}}){_VALUE_END}",
