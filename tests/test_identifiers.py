@@ -92,6 +92,7 @@ def test_a_name_with_a_title_goes_throughout_its_document(pseudonymise):
         ("Seen by Dr.\nMadeupson on March\n3, 2020.", "Seen by Dr.\nPERSON on DATE."),
         ("Sent from St. Blorp's Hospital to 12 Elm Road, Blorpton, OH 43004.", "Sent from GPE to GPE."),
         ("Woont op de Verzonnenstraat 3a, 1234 AB Nergens.", "Woont op de GPE."),
+        ("Op di 7/2, twaalf maart, de 22ste, 23-10, zomer 2021.", "Op DATE, DATE, DATE, DATE, DATE."),
         ("See https://portal.example.org/p?id=7, or 10.12.0.7.", "See ID, or ID."),
         ("93-year-old, aged 101, 90-jarige; 89-year-old", "AGE-year-old, aged AGE, AGE-jarige; 89-year-old"),
         ("Mrs. Quux, MRN AB-48392. QUUX is ab48392.", "Mrs. PERSON, MRN ID. PERSON is ID."),

@@ -4,6 +4,7 @@ import errno
 import json
 import logging
 import os
+import shutil
 import signal
 import stat
 import tempfile
@@ -16,6 +17,8 @@ from hypothesis import strategies as st
 from spacy_domainlm import files
 from spacy_domainlm.files import replacing
 from spacy_domainlm.permissions import made_from
+from spacy_domainlm.pretraining import run
+from spacy_domainlm.pretraining.recipe import Recipe
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="Windows has no file modes")
 
@@ -142,3 +145,11 @@ def test_every_output_is_as_private_as_the_notes(commands, tmp_path):
         (out := tmp_path / str(n)).mkdir()
         assert domainlm(*command.replace("OUT", str(out)).format(good).split()) is None
         assert {mode(path) & 0o077 for path in out.rglob("*")} == {0}, command
+
+
+def test_checkpoints_are_as_private_as_their_corpus(corpus, encoder, tmp_path, monkeypatch):
+    shutil.copytree(corpus, tmp_path / "corpus").chmod(0o700)
+    seen = []
+    monkeypatch.setattr(run, "_save", lambda *_: seen.extend(map(mode, tmp_path.glob("lm-runs/*"))))
+    run.pretrain(tmp_path / "corpus", tmp_path / "lm", Recipe.load(None, base=str(encoder), max_steps=1))
+    assert seen == [0o700] and mode(tmp_path / "lm") == 0o700

@@ -36,6 +36,7 @@ from ..models.masked_scoring import MaskedScorer
 from ..models.random_masks import Masker, masked_losses, pack
 from ..models.runtime import reuse_memory
 from ..models.windows import Windower
+from ..permissions import made_from, restricted_folder
 from .blocks import MaskedBlocks, load_blocks, read_sentences, read_whole_documents, tells_documents
 from .corpus import read_summary
 from .recipe import Recipe
@@ -61,7 +62,8 @@ def pretrain(corpus_dir: Path, model_dir: Path, recipe: Recipe) -> dict[str, Any
     corpus = read_summary(corpus_dir)
     check_replaceable(model_dir, REPORT)
     processes = PartialState(cpu=not torch.cuda.is_available())
-    with only_writer(model_dir) if processes.is_main_process else nullcontext(), _writing(model_dir):
+    lock = only_writer(model_dir) if processes.is_main_process else nullcontext()
+    with lock, _writing(model_dir), made_from([corpus_dir]):
         return _pretrain(corpus_dir, corpus, model_dir, recipe, processes)
 
 
@@ -87,6 +89,7 @@ def _pretrain(
         check_still_whole(checkpoint)
 
     reuse_memory()
+    restricted_folder(run_dir)
     with _main_process_first(processes):
         model, tokenizer = _starting_point(base, recipe, corpus_dir, run_dir)
         windower = Windower(tokenizer, model.base_model, recipe.max_length)

@@ -9,6 +9,7 @@ from .found import Found
 _WORD = re.compile(r"[^\W\d_]+")
 _NEXT_WORDS = re.compile(r"(?P<possessive>['’]s?)?(?P<words>(?:[ -][\w#./]+){1,3})", re.IGNORECASE)
 _PREVIOUS_WORD = re.compile(r"(\w+?)s? (?:of|van) \Z", re.IGNORECASE)
+_INDEFINITE = re.compile(r"\b(?:a|an|een) \Z", re.IGNORECASE)
 _MEDICAL_WORD = re.compile(r"\w{3,}(?:itis|osis|stasis|tomy|stomy|plasty|scopy|megaly|pathy|emia|ology|caine|mycin)")
 _FUNCTION_WORDS = frozenset(
     "a an the and or of to in on at by for with from is was were has had will his her their no de het een en van met"
@@ -53,7 +54,8 @@ class Eponyms:
         if not (after := _NEXT_WORDS.match(sentence, span.end)):
             return False
         words = [word.casefold().rstrip(".") for word in re.split("[ -]", after["words"])[1:]]
-        if not known:  # a name that no list has must be one word, right before its noun
+        is_a_thing = _INDEFINITE.search(sentence, max(0, span.start - 4), span.start)
+        if not (known or is_a_thing):  # a name that no list has must be one word, right before its noun
             words = [] if after["possessive"] or " " in sentence[span.start : span.end] else words[:1]
         for word in words:
             if word in self.things or word.removesuffix("s") in self.things:

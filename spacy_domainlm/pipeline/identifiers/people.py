@@ -40,10 +40,14 @@ _NAMES = [
     rf"{START}({_INITIAL} ?{_PART}),? {_CREDENTIAL}",
     rf"\b{one_of('introductions')},? (?!{one_of('lettered')} )"
     rf"({_FIRST}(?:{_FURTHER}{{1,2}}(?=[,.?)]| \()| {_INITIAL}))",
+    rf"\b(?i:dear|geachte|beste)(?i: collega)? (?!(?i:collega|colleagues?|doctors?|all|allen)\b)({_NAME})",
     rf"\b[Tt]he ({_FIRST}) family\b",
 ]
 _COMPILED = [re.compile(pattern) for pattern in _NAMES]
-_BEFORE = re.compile(rf"{START}(?<!\.)(?:(?<=[a-z,] ){_FIRST} )?(?:{_INITIAL}-? ?){{0,5}}{_PARTICLES}\Z")
+_BEFORE = re.compile(
+    rf"{START}(?<!\.)(?:(?<=[a-z,] ){_FIRST} )?"
+    rf"(?:{_INITIAL}-? ?|(?![AIU] ){CAPITAL} ){{0,5}}{_PARTICLES}\Z"
+)
 _AFTER = re.compile(
     rf"{_FURTHER}{{0,2}}{_LAST_INITIAL}?(?:, (?!{_CREDENTIAL})(?:{_INITIAL}){{1,4}}(?!\w))?(?:,? [JS]r\b)?"
 )

@@ -26,8 +26,10 @@ _ADDRESSES = [
     rf"(?=[A-Z]){one_of('streets')}\b(?:\.?,? (?i:apt|suite|unit)\.? #?\w{{1,5}})?",
     rf"{START}(?={CAPITAL})\w{{3,30}}{one_of('street_endings')}{_NUMBER}",
     rf"\b\w{{3,30}}(?:straat|laan|plein|gracht|singel){_NUMBER}",
+    rf"{START}(?={CAPITAL})\w{{3,30}}(?:straat|laan|plein|gracht|singel|dreef)\b",
     r"\b(?i:p\.? ?o\.? box|postbus) \d{1,6}\b",
     rf"{START}{_NAME},? {_STATE},? {_ZIP}",
+    rf"(?<=\w, )[1-9]\d{{3}} (?!{one_of('units')}\b)(?={CAPITAL}[a-z]){_PART}",  # a Belgian postcode
     rf"(?<![\w/.,-]){_DUTCH_POSTCODE}(?:,? {_PART})?",
     r"\b[A-Z]{1,2}\d[A-Z\d]? \d(?!CM|MM|MG|ML|DD)[A-Z]{2}\b",
     r"\b(?i:zip|zip ?code|post ?code|postal code)(?: is)?[\s:#]{1,3}(\d{4,5}(?:-\d{4}| ?[a-zA-Z]{2}\b(?<!en|in|is))?)",
@@ -39,8 +41,9 @@ _GENERAL = frozenset(WORDS["general_words"])
 _BEFORE = re.compile(rf"{START}(?:{_SAINT}|(?<=[a-z,] )(?:{_PART} ){{1,2}}|'[st][ -])\Z")
 _AFTER = re.compile(
     rf"(?:'[sS]\b|(?<=s)'|(?<=\b[SM]t)\.)?(?: (?:{one_of('place_ends')}\b(?:\.(?= {CAPITAL}\w+\b)(?<=St\.|ed\.))?"
-    rf"|(?:of |des? |upon |aan (?:de|den|het) |aan |op )?{_PART})){{0,5}}"
-    rf"(?:,? {_STATE}\b(?!-)(?<![^,] [A-Z]{{2}}))?(?:,? {_ZIP})?"
+    rf"|(?:of |des? |upon |a/d |aan (?:de|den|het) |aan |op )?{_PART})){{0,5}}"
+    rf"(?:,? {_STATE}\b(?!-)(?<![^,] [A-Z]{{2}}))?(?:,? {_ZIP}|{_NUMBER}(?=,? (?:in|te|{CAPITAL})|,|\.?$))?"
+    r"(?: bus \d+)?"
 )
 
 

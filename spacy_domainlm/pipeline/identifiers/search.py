@@ -73,7 +73,7 @@ class Search:
             """A sentence's first word that has its capital from that, or a heading."""
             name = text[span.start : span.end]
             usual = name.lower() in common or name.lower() in self._stop_words
-            heading = text.startswith(":", span.end) and kind_of(name, self.conventions.sections)
+            heading = (text.startswith(":", span.end) or name.isupper()) and kind_of(name, self.conventions.sections)
             return bool(heading) or (span.start in firsts and name.istitle() and usual)
 
         likely = [

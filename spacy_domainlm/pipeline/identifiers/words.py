@@ -22,3 +22,5 @@ START = r"(?<![\w'-])"
 # Every repeat is bounded, so that no pattern takes longer than in proportion to the text.
 WORD = r"[^\W\d_]{1,40}+(?:(?:-|'(?![sS]\b))[^\W\d_]{1,40}+){0,3}"
 PROPER = rf"(?={CAPITAL}){WORD}"
+NUMBER_START, NUMBER_END = r"(?<![\w/])(?<!\d[.-])", r"(?![\w/]|[.-]\d)"
+NO_UNIT = rf"(?! ?{one_of('units')}(?!\w))"
