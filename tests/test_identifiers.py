@@ -124,6 +124,11 @@ def test_the_spans_cover_what_is_replaced_and_a_title_goes_only_in_english():
     assert finding("nl")("Mw. Blorp slaapt.")._.pseudonymised == "Mw. PERSON slaapt."
 
 
+def test_a_bare_day_and_month_is_a_date_in_dutch_unless_it_is_a_score():
+    text = "5/8 echo, 9-9 punctie. Pijnscore 3/10. Apgar 9-9. Eet 1/2 boterham, 2-3 keer, 4-5 lepels."
+    assert finding("nl")(text)._.pseudonymised == text.replace("5/8", "DATE").replace("9-9", "DATE", 1)
+
+
 def test_listed_people_and_places_go_and_their_eponyms_stay(tmp_path):
     nlp = finding(people=["Foley, Will", "José Blorp"], places=["Ward Quux"])
     nlp.to_disk(tmp_path)

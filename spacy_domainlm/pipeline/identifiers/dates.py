@@ -1,5 +1,9 @@
-"""The patterns of dates and of ages over 89. A pattern's group, if it has one, is the identifier."""
+"""Dates, and ages over 89. A pattern's group, if it has one, is the identifier."""
 
+import re
+from collections.abc import Iterator
+
+from .found import Found
 from .words import NO_UNIT, NUMBER_END, NUMBER_START, one_of
 
 _DAY, _MONTH_NUMBER, _YEAR = r"(?:[12]\d|3[01]|0?[1-9])", r"(?:1[0-2]|0?[1-9])", r"(?:19|20)\d\d"
@@ -33,7 +37,7 @@ DATES = [
     *(rf"{NUMBER_START}(?:{pattern}){NUMBER_END}{NO_UNIT}" for pattern in _IN_DIGITS),
     rf"(?<![\w/.]){_DAY}(?:/{_DAY}[/ ]|-{_DAY}[- ]|\.{_DAY}\.| [/-] {_DAY} [/-] ){_YEAR}(?!\d)",
     # 3 May 2020, and May 3, 2020.
-    rf"(?<![\w/.]){_WEEKDAY}?(?:{_DAY}(?: ?- ?| (?:and|to|en|tot|op|t/m) ))?"
+    rf"(?<![\w/.]){_WEEKDAY}?(?:{_DAY}(?: ?- ?| (?:and|to|or|en|of|tot|op|t/m) ))?"
     rf"(?:(?:the|de) (?=\S{{1,16}} (?:of|van)))?"
     rf"(?:{_ORDINAL}|{_IN_ENGLISH}(?= of)|{_IN_DUTCH})"
     rf"(?: (?:day of|of|van) {_ANY_MONTH}|[ /-]?{_MONTH}| may(?= {_YEAR}))"
@@ -42,8 +46,8 @@ DATES = [
     rf"\b{_WEEKDAY}?(?:{_MONTH}|may(?= (?:\w{{1,4}},? )?{_YEAR}))\.?(?:\s(?:the )?(?:{_ORDINAL}|{_IN_ENGLISH})"
     rf"(?:-{_DAY})?(?:(?:,\s?| | of ){_ANY_YEAR})?|(?:,? | of |-){_ANY_YEAR}|-\d\d)\b{NO_UNIT}",
     # A month alone, or a season of a year.
-    rf"\b(?:(?:last|next|this|begin|eind|half|medio|afgelopen) )?(?!may|march|(?-i:April|June|August)\b){one_of('months')}\b"
-    r"(?: [jl]l\b)?",
+    rf"\b(?:(?:last|next|this|begin|eind|half|medio|afgelopen) )?(?!may|march|(?-i:April|June|August)\b)"
+    rf"{one_of('months')}\b(?: [jl]l\b)?",
     rf"\b{one_of('month_cues')}[ -]((?!(?-i:may)){_ANY_MONTH})\b(?! (?-i:[A-Z][a-z]))",
     rf"\b{one_of('seasons')}(?: of| van)? {_ANY_YEAR}\b",
     rf"\b(?:(?:eerste|tweede|[12]e) )?{one_of('holidays')}\b(?! (?:disease|tree|factor))(?: {_ANY_YEAR})?",
@@ -66,3 +70,15 @@ AGES = [
     rf"\b(?:aged?|leeftijd|lft|turned|she is|he is)(?::| of| van| is)? {_GREAT}\b{NO_UNIT}",
     rf"\b(?:man|woman|lady|vrouw|dame|heer|mw|dhr|pati[eë]nte?)\.? (?:van |of |is |\(){_GREAT}\b{NO_UNIT}",
 ]
+
+_BARE = re.compile(rf"{NUMBER_START}({_DAY})([/-])({_MONTH_NUMBER}){NUMBER_END}{NO_UNIT}(?! ?{one_of('scales')}\b)")
+_SCALE = re.compile(rf"\b{one_of('scales')}\w{{0,10}}[^.;\n]{{0,20}}\Z")
+
+
+def find_bare_dates(text: str) -> Iterator[Found]:
+    """Where the day comes first, a note's 4/3 or 9-9 is a date unless it reads as a score, a range or a fraction."""
+    for pair in _BARE.finditer(text):
+        day, month = int(pair[1]), int(pair[3])
+        is_range = pair[2] == "-" and 0 < month - day < 6
+        if not (is_range or pair[0] == "1/2" or _SCALE.search(text, max(0, pair.start() - 45), pair.start())):
+            yield Found(*pair.span(), "DATE")

@@ -24,7 +24,8 @@ class Layout:
 
     @classmethod
     def of(cls, document: str, conventions: Conventions) -> "Layout":
-        parts, sentences, starts, ends = [], [], array("i"), array("i")
+        parts: list[str] = []
+        sentences, starts, ends = [], array("i"), array("i")
         done = 0
         for start, end in sentence_bounds(document, conventions):
             first = None

@@ -23,6 +23,7 @@ _FIRST = rf"(?!{one_of('relations')} ){_NO_NAME}(?={CAPITAL}[a-z]){WORD}"
 _NAME = rf"{_PART}{_FURTHER}{{0,3}}{_LAST_INITIAL}?"
 _FULL = rf"{_PART}(?:,? {_PART}){{1,3}}{_LAST_INITIAL}?|{_INITIAL} ?{_PART}"
 _ANY_CASE = rf"(?!{_CREDENTIAL}){_INITIALS}{_PARTICLES}{_NO_NAME}{WORD}(?![\w:]| #)"
+_SPECIALTY = rf"(?:{one_of('general_words')}|\w{{2,20}}(?:ologie|kunde|iatrie|urgie|pedie)|Interne|Intensive)\b"
 _FIELD = r"\s?:[\s*_]{0,3}" + rf"(?:{_TITLE}){{0,2}}"
 _VALUE_END = rf"(?=[\n,;(]|\.?$|\.\s| {WORD}(?: {WORD})? ?[:#]| \d| {_CREDENTIAL})"
 
@@ -41,6 +42,7 @@ _NAMES = [
     rf"\b{one_of('introductions')},? (?!{one_of('lettered')} )"
     rf"({_FIRST}(?:{_FURTHER}{{1,2}}(?=[,.?)]| \()| {_INITIAL}))",
     rf"\b(?i:dear|geachte|beste)(?i: collega)? (?!(?i:collega|colleagues?|doctors?|all|allen)\b)({_NAME})",
+    rf"\b(?:{one_of('roles')}|\w{{2,12}}(?:oloog|therapeute?)) (?!{_SPECIALTY})(?={CAPITAL}[a-z])({_NAME})",
     rf"\b[Tt]he ({_FIRST}) family\b",
 ]
 _COMPILED = [re.compile(pattern) for pattern in _NAMES]
@@ -51,6 +53,7 @@ _BEFORE = re.compile(
 _AFTER = re.compile(
     rf"{_FURTHER}{{0,2}}{_LAST_INITIAL}?(?:, (?!{_CREDENTIAL})(?:{_INITIAL}){{1,4}}(?!\w))?(?:,? [JS]r\b)?"
 )
+_JOINED = re.compile(rf" (?:and|en|&) (?!{_SPECIALTY})({_FIRST}{_FURTHER}?)(?=[,.;)\n]|$)")
 _TITLED = re.compile(rf"{START}(?:{_TITLE}){{1,3}}\Z")
 _PLAIN_PARTICLES = re.compile(r"(?:(?:van|de|het|te|al|ben|in het|op de|aan de|uit de|van de|van het) )+")
 
@@ -68,6 +71,12 @@ def whole_name(text: str, span: Found) -> Found:
     after = _AFTER.match(text, span.end)
     start = before.start() if before and not _is_prose(text, before) else span.start
     return Found(start, after.end() if after else span.end, span.label)
+
+
+def find_partner(text: str, name: Found) -> Iterator[Found]:
+    """In "Ann and Bo.", what is joined to a name is one too."""
+    if name.label == "PERSON" and (joined := _JOINED.match(text, name.end)):
+        yield Found(*joined.span(1), "PERSON")
 
 
 def _is_prose(text: str, before: re.Match[str]) -> bool:

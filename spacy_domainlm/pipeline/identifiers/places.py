@@ -11,7 +11,7 @@ _PART = rf"(?:{_SAINT})?(?!{one_of('no_names')}\b){PROPER}(?:'[sS]|(?<=s)')?(?![
 _NAME = rf"{_PART}(?:(?<=\bSt)\.)?(?: (?:& |and (?=\w{{3,9}}'s))?{_PART}(?:(?<=\bSt)\.)?){{0,4}}"
 _STATE = one_of("states", any_case=False)
 _ZIP = r"\d{5}(?:-\d{4})?\b"
-_DUTCH_POSTCODE = r"[1-9]\d{3} ?(?!IE|IU|EH|ML|MG|CC|MM|CM|KG|SA|SD|SS|AM|PM|CT|OK)[A-Z]{2}\b"
+_DUTCH_POSTCODE = r"[1-9]\d{3} ?(?!IE|IU|EH|ML|MG|CC|SA|SD|SS|(?:MM|CM|KG|AM|PM|CT|OK)(?! [A-Z][a-z]))[A-Z]{2}\b"
 _NUMBER = r" \d{1,4}(?:[a-zA-Z]|-\w{1,3})?\b"
 _LINKS = r"(?:(?:[dD]e|[hH]et|'t|[tT]er|[tT]en|[dD]en) )?"
 

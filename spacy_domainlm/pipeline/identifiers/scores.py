@@ -12,7 +12,7 @@ from .words import WORD
 
 _THRESHOLD = 0.25  # below a half, because a missed name costs more than a lost word
 _IN_LOWER_CASE, _AMONG_CAPITALS = 0.4, 0.7  # for a word with no capital, by its sentence
-_WORD = re.compile(rf"(?<!\w)(?<!\w'){WORD}(?!\w)")
+_WORD = re.compile(rf"(?<!\w)(?<!\w')(?!(?<=')[st]\b){WORD}(?!\w)")
 _SHOUTED = re.compile(r"\b[A-ZÀ-Þ]{2,40}+(?:,? [A-ZÀ-Þ]{2,40}+\b){1,20}|\b[A-ZÀ-Þ]{6,40}\b")  # and no lone acronym
 
 Word = tuple[int, int]

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, filterfalse, islice
 
 from ...text.conventions import conventions_for, kind_of, language_defaults
+from .dates import find_bare_dates
 from .eponyms import Eponyms
 from .finders import Finder
 from .found import KINDS, Found, merge
 from .layout import Layout
 from .mentions import Mentions, listed
 from .patterns import find_forms
-from .people import find_titled_names, whole_name, with_title
+from .people import find_partner, find_titled_names, whole_name, with_title
 from .places import find_places, is_general, whole_place
 from .words import NO_NAMES
 
@@ -32,6 +33,7 @@ class Search:
     ) -> None:
         self.finder, self.conventions, self.titles = finder, conventions_for(lang), titles
         self._stop_words = language_defaults(lang).stop_words
+        self._day_first = lang != "en"
         self.eponyms = Eponyms(keep)
         self.listed = listed(self.eponyms, people, places)
 
@@ -65,6 +67,7 @@ class Search:
     def _find(self, layout: Layout, guessed: Sequence[Found]) -> list[Found]:
         text = layout.text
         forms, places = list(find_forms(text)), list(find_places(text))
+        forms += find_bare_dates(text) if self._day_first else ()
         taken = {index for span in (*forms, *places) for index in range(span.start, span.end)}
         titled = [span for span in find_titled_names(text) if span.start not in taken]
         common, firsts = {word for word in text.split() if word.islower()}, {start for start, _ in layout.sentences}
@@ -81,6 +84,8 @@ class Search:
             for span in guessed
             if not ({span.start, span.end - 1} <= taken or is_ordinary(span) or self._is_medicine(text, span))
         ]
+        partners = [partner for span in (*titled, *likely) for partner in find_partner(text, span)]
+        likely += [partner for partner in partners if not self._is_medicine(text, partner)]
         again = Mentions(self.eponyms)
         for start, end, label in (*titled, *forms, *places, *likely):
             if label not in ("DATE", "AGE"):
