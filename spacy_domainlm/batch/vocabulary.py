@@ -6,11 +6,12 @@ vocabulary that the run has to itself.
 
 import copy
 from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 from weakref import WeakSet
 
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
-from spacy.vocab import create_vocab  # type: ignore[attr-defined]
+from spacy.vocab import create_vocab
 
 from ..text.tokenizer import PlainSpellingTokenizer
 
@@ -33,7 +34,8 @@ def borrow(nlp: Language) -> Language:
     view = copy.copy(nlp)
     view.vocab = create_vocab(nlp.lang, nlp.Defaults)
     view.vocab.lookups = nlp.vocab.lookups
-    view.tokenizer = type(nlp.tokenizer)(view.vocab, *(getattr(nlp.tokenizer, part) for part in _TOKENIZER_PARTS))
+    kind: Any = type(nlp.tokenizer)
+    view.tokenizer = kind(view.vocab, *(getattr(nlp.tokenizer, part) for part in _TOKENIZER_PARTS))
     return adopt(view)
 
 

@@ -43,6 +43,7 @@ _NAMES = [
     rf"({_FIRST}(?:{_FURTHER}{{1,2}}(?=[,.?)]| \()| {_INITIAL}))",
     rf"\b(?i:dear|geachte|beste)(?i: collega)? (?!(?i:collega|colleagues?|doctors?|all|allen)\b)({_NAME})",
     rf"\b(?:{one_of('roles')}|\w{{2,12}}(?:oloog|therapeute?)) (?!{_SPECIALTY})(?={CAPITAL}[a-z])({_NAME})",
+    rf"(?<=, )(?!{one_of('lettered')} )({_FIRST} {_INITIAL})(?=[,?)]| \()",
     rf"\b[Tt]he ({_FIRST}) family\b",
 ]
 _COMPILED = [re.compile(pattern) for pattern in _NAMES]

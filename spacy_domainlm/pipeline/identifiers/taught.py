@@ -72,7 +72,7 @@ def _as_read(sentence: str) -> str:
 
 
 def _lessons(lang: str) -> Iterator[tuple[str, list[Found]]]:
-    """A language that has no sentences of its own learns from all. Most come in lower case too."""
+    """A language that has no sentences of its own learns from all. Every other one comes in lower case too."""
     own = Path(__file__).with_name(f"{lang}.labels")
     for path in [own] if own.is_file() else sorted(own.parent.glob("*.labels")):
         (document,) = parse_labels(path.read_text(encoding="utf-8"), path)
@@ -80,5 +80,5 @@ def _lessons(lang: str) -> Iterator[tuple[str, list[Found]]]:
         for number, record in enumerate(records):
             spans = [Found(entity["start"], entity["end"], entity["label"]) for entity in record["entities"]]
             yield record["text"], spans
-            if number % 2 or spans:
+            if number % 2:
                 yield _as_read(record["text"].upper()), spans
