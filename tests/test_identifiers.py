@@ -93,6 +93,7 @@ def test_a_name_with_a_title_goes_throughout_its_document(pseudonymise):
         ("Sent from St. Blorp's Hospital to 12 Elm Road, Blorpton, OH 43004.", "Sent from GPE to GPE."),
         ("Woont op de Verzonnenstraat 3a, 1234 AB Nergens.", "Woont op de GPE."),
         ("Op di 7/2, twaalf maart, de 22ste, 23-10, zomer 2021.", "Op DATE, DATE, DATE, DATE, DATE."),
+        ("Dochter (06-12345678) belt.", "Dochter (PHONE) belt."),
         ("See https://portal.example.org/p?id=7, or 10.12.0.7.", "See ID, or ID."),
         ("93-year-old, aged 101, 90-jarige; 89-year-old", "AGE-year-old, aged AGE, AGE-jarige; 89-year-old"),
         ("Mrs. Quux, MRN AB-48392. QUUX is ab48392.", "Mrs. PERSON, MRN ID. PERSON is ID."),
@@ -127,6 +128,11 @@ def test_the_spans_cover_what_is_replaced_and_a_title_goes_only_in_english():
 def test_a_bare_day_and_month_is_a_date_in_dutch_unless_it_is_a_score():
     text = "5/8 echo, 9-9 punctie. Pijnscore 3/10. Apgar 9-9. Eet 1/2 boterham, 2-3 keer, 4-5 lepels."
     assert finding("nl")(text)._.pseudonymised == text.replace("5/8", "DATE").replace("9-9", "DATE", 1)
+
+
+def test_a_name_that_is_wrapped_goes_whole(patterns):
+    text = "Well.\nShe walked to the end of the corridor and back again with Dr. Ida\nBlorp at her side\nNo pain"
+    assert patterns(text)._.pseudonymised == text.replace("Ida\nBlorp", "PERSON")
 
 
 def test_listed_people_and_places_go_and_their_eponyms_stay(tmp_path):

@@ -10,6 +10,8 @@ from ...text.spelling import plain
 from .found import Found
 
 _LETTER = re.compile(r".[\u0300-\u036f]{0,8}")
+_WRAPPED = 60  # characters in a line
+_GOES_ON = re.compile(r"[^\W\d_]{2,40},? [a-z]")
 _DASHES = str.maketrans("‐‑‒’", "---'")
 
 
@@ -31,7 +33,7 @@ class Layout:
             first = None
             for word in re.compile(r"\S+").finditer(document, start, end):
                 if parts and word.start() > done:
-                    parts.append("\n" if first is None and re.search("[\r\n]", document[done : word.start()]) else " ")
+                    parts.append("\n" if first is None and _ends_line(document, done, word.start()) else " ")
                     starts.append(done)
                     ends.append(word.start())
                 first, done = len(starts) if first is None else first, word.end()
@@ -50,3 +52,11 @@ class Layout:
 
     def in_document(self, span: Found) -> Found:
         return Found(self._starts[span.start], self._ends[span.end - 1], span.label)
+
+
+def _ends_line(document: str, end: int, start: int) -> bool:
+    """Whether a line ends between these offsets, unless it is prose that may be wrapped within a name."""
+    if not (breaks := len(re.findall("\r\n?|\n", document[end:start]))):
+        return False
+    line = re.split("[\r\n]", document[max(0, end - _WRAPPED) : end])[-1]
+    return not (breaks == 1 and len(line) == _WRAPPED and line[-1].islower() and _GOES_ON.match(document, start))

@@ -23,7 +23,7 @@ _PATTERNS = [
     ("ID", rf"{NUMBER_START}\d{{3}}-\d\d-\d{{3,4}}{NUMBER_END}"),
     ("PHONE", r"(?<![\w+])(?:\+|00(?=[1-9]))\d(?:[ .-]?\(?\d\)?){7,13}\b"),
     ("PHONE", rf"(?:\(\d{{3}}\) ?|{NUMBER_START}(?:1[ .-])?\d{{3}}[ ./-])\d{{3}}[ .-]\d{{4}}\b"),
-    ("PHONE", rf"{NUMBER_START}\(?0[1-9]\d{{0,3}}\)?(?: - |/)?(?:[ .-]?\d){{6,8}}{NUMBER_END}"),
+    ("PHONE", rf"{NUMBER_START}(?:\(0[1-9]\d{{0,3}}\)|0[1-9]\d{{0,3}})(?: - |/)?(?:[ .-]?\d){{6,8}}{NUMBER_END}"),
     ("PHONE", rf"\b{one_of('phone_names')}\b{_BETWEEN}{{1,6}}(?:at )?(\d(?:[ .-]?\d){{3,10}})\b{NO_UNIT}"),
     ("PHONE", rf"{NUMBER_START}[2-9]\d\d-\d{{4}}(?<!00){NUMBER_END}{NO_UNIT}"),
     ("PHONE", r"(?<!\d )\b(?-i:x)\d-?\d{3,4}\b"),
