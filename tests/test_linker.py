@@ -189,7 +189,7 @@ def linker():
     return spacy.blank("en").add_pipe("domainlm_linker")
 
 
-def test_concepts_follow_merged_tokens(linked):
+def test_concepts_follow_merged_entities(linked):
     doc = annotated(linked, "the cystic duct and the common bile duct", "cystic duct", "common bile duct")
     entities = spacy.pipeline.merge_entities(doc).ents
     assert [(len(e), e._.concepts[0].id) for e in entities] == [(1, "cystic duct"), (1, "common bile duct")]
