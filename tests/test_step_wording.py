@@ -120,6 +120,11 @@ CASES = [
         "close|skin|close skin with Monocryl",
     ),
     ("THE FLAP WAS RAISED. / RAISED raise.01 | ARG1 THE FLAP", "raise|flap|raise flap"),
+    (
+        "[Scissors](I) were used for dissection. / used use.01 | ARG1 Scissors | ARG2 for dissection",
+        "dissect|None|dissect with scissors",
+    ),
+    ("[Sedation](PROCEDURE) was induced. / induced induce.01 | ARG2 Sedation", "induce|sedation|induce sedation"),
     ("It was cut. / cut cut.01 | ARG1 It", "cut|None|cut"),
     (
         "The [ureter](A) was freed. / freed free.01 | ARG1 The ureter / + It was cut. / cut cut.01 | ARG1 It",

@@ -109,6 +109,12 @@ def test_performed_steps_count_once_a_report_and_for_each_object(typical):
         (["injected lidocaine", "infiltrated wound with Marcaine"], {"inject local anesthetic": 2}),
         (["clamped aorta", "clamped aorta", "clamped"], {"clamp aorta": 2}),
         (["clipped aorta", "ligated aorta with clips", "ligated aorta"], {"clip aorta": 2, "ligate aorta": 1}),
+        (
+            ["performed splenectomy", "removed spleen", "performed partial splenectomy"],
+            {"remove spleen": 2, "perform splenectomy": 1},
+        ),
+        (["began angioplasty", "accomplished balloon angioplasty"], {"perform angioplasty": 2}),
+        (["filled bursa with lidocaine", "injected lidocaine"], {"inject local anesthetic": 2}),
         (["placed ports", "placed ancillary trocars"], {"place port": 2}),
     ],
 )

@@ -45,7 +45,7 @@ class Wording:
 
     def description(self, status: str = "") -> str:
         verb, things, place = self.verb, listed([thing.shown for thing in self.objects]), self.place
-        if place and things and verb.endswith(f" {place.link.partition(' ')[0]}"):  # "take gallbladder off liver"
+        if place and verb.endswith(f" {place.link.partition(' ')[0]}"):  # "take gallbladder off liver"
             verb = self.lemma
         told = {self.verb, *(singular(thing.name) for thing in self.objects)}  # not "clip duct with clips"
         tools = listed([tool.name for tool in self.tools if singular(tool.name) not in told])
@@ -75,7 +75,7 @@ def wording_of(action: Span, target: Span | None, referent: Span | None, instrum
     places = [place for argument in others for place in _places(argument)]
     own = Wording(verb, _objects(referent or target), things_in(instrument), is_inferred=referent is not None)
     own = _behind_the_noun(own, referent or target, places) or _done_by_a_device(own, places) or own
-    own = _with_its_layer(own, others)
+    own = _with_its_layer(_used_for(own, frame) or own, others)
     if instrument and any(word(a[0]) == "between" and contains(a, instrument) for a in others):
         own = replace(own, tools_link="between")
     return _with_details(own, others, places, action)
@@ -137,6 +137,16 @@ def _behind_the_noun(own: Wording, phrase: Span | None, places: Sequence[Place])
     return replace(own, verb=verb, objects=things or _plain([implied]))
 
 
+def _used_for(own: Wording, frame: Frame) -> Wording | None:
+    """To use scissors for dissection is to dissect with scissors."""
+    purposes = [a for a in frame.arguments if word(a[0]) == "for"] if own.lemma in ("use", "utilize", "employ") else []
+    for purpose in purposes:
+        used = Wording("perform", things_in(purpose), [thing for thing in own.objects if thing.label])
+        if done := _behind_the_noun(used, purpose, ()):
+            return done
+    return None
+
+
 def _is_on_the_surface(thing: Thing) -> bool:
     nouns = [noun for noun in map(singular, thing.words) if noun not in WORDS["parts"] - WORDS["surfaces"]]
     return bool(nouns) and nouns[-1] in WORDS["surfaces"]
@@ -162,9 +172,9 @@ def _done_by_a_device(own: Wording, places: Sequence[Place]) -> Wording | None:
 
 def _with_its_layer(own: Wording, others: Sequence[Span]) -> Wording:
     """To close the skin incisions, or the wounds with a subcuticular stitch, is to close the skin."""
-    if own.lemma not in WORDS["closing"] | {"extend"}:
+    if own.lemma not in WORDS["closing"]:
         return own
-    means = [word(token) for argument in others for token in argument] if own.lemma != "extend" else []
+    means = [word(token) for argument in others for token in argument]
 
     def layer(thing: Thing) -> Thing:
         found = [TABLES["layers"][word] for word in (*thing.words, *means) if word in TABLES["layers"]]

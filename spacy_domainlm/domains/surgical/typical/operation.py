@@ -54,9 +54,10 @@ class Operation:
         return [self._step(position, tallies[index]) for position, index in enumerate(order, 1)]
 
     def _step(self, position: int, tally: Tally) -> TypicalStep:
+        verbs = [verb for verb, _ in tally.commonest("verb")]
         return TypicalStep(
             position,
-            tally.commonest("verb")[0][0],
+            tally.action if tally.action in verbs else verbs[0],
             next((name for name, _ in tally.commonest("object")), None),
             frozenset(tally.places),
             len(tally) / len(self.reports),

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from spacy.language import Language
 
 from ....batch.processing import Reading
 from ....pipeline.linker import Concept, Linker
-from ..naming.lexicon import WORDS
+from ..naming.lexicon import WORDS, singular
 from ..naming.things import Thing
 from ..naming.wording import Wording, verb_of_device
 from ..table import steps_with_sentences
@@ -19,6 +20,7 @@ ALIKE = tomllib.loads(Path(__file__).with_name("alike.toml").read_text(encoding=
 ANY_OBJECT = ALIKE["any_object"].split()
 ACTION = "ACTION"  # the label of verbs in a terminology
 _LABELS = ("ANATOMY", "INSTRUMENT", "DRUG", "PROCEDURE", "CONDITION")
+_PROCEDURES = tuple(ALIKE["procedures"].split())
 _KINDS = {name: kind for kind, names in ALIKE["kinds"].items() for name in names}
 _LONGEST_SENTENCE = 1000  # characters
 
@@ -29,7 +31,7 @@ class Sighting(NamedTuple):
     verb: str
     actions: list[str]  # what the verb can mean, likeliest first
     object: str
-    is_known: bool  # the object is anatomy or a concept, and so each of its words matters
+    is_known: bool  # the object is a concept, or such as a nerve, and so each of its words matters
     instruments: list[str]
     details: list[str]  # the patient's position, the drug, or the place
     place: int  # among the report's steps, from 0
@@ -50,7 +52,7 @@ def sightings(reading: Reading) -> list[Sighting] | None:
     for sentence, group in groupby(enumerate(steps), key=lambda item: item[1][1]):
         text, own = " ".join(sentence.text.split())[:_LONGEST_SENTENCE], {n: step.wording for n, (step, _) in group}
         for place in own:
-            found += _of_step(_on_its_structure(place, own), place, text, find)
+            found += _of_step(_plainly(_on_its_structure(place, own)), place, text, find)
     return found if any(doc.text.strip() for _, doc in reading.passages) else None
 
 
@@ -62,6 +64,20 @@ def _on_its_structure(place: int, sentence: dict[int, Wording]) -> Wording:
         things = next((other.objects for other in near if other.objects and other.objects[0].label == "ANATOMY"), ())
         if things and (verb := verb_of_device(own.objects[0])):
             return Wording(verb, things, own.objects[:1], is_inferred=True)
+    return own
+
+
+def _plainly(own: Wording) -> Wording:
+    """One wording for a procedure that is told by its name, and one for a drug that is given."""
+    if own.lemma in WORDS["light"] - {"place", "take"} and own.objects:
+        words = [*own.objects[0].words, *own.objects[0].name.split()]
+        if name := next((word for word in map(singular, reversed(words)) if word.endswith(_PROCEDURES)), None):
+            organ = ALIKE["removals"].get(name) if {"partial", "subtotal"}.isdisjoint(words) else None
+            return replace(own, verb="remove" if organ else "perform", objects=[Thing(organ or name, organ or name)])
+    drugs, fills = [tool for tool in own.tools if tool.label == "DRUG"], own.lemma in ALIKE["by_drug"].split()
+    if drugs and (fills or own.lemma in WORDS["giving"]):
+        tools = [tool for tool in own.tools if tool not in drugs]
+        return replace(own, verb="inject" if fills else own.verb, objects=drugs[:1], tools=tools)
     return own
 
 
@@ -81,13 +97,11 @@ def _actions(wording: Wording, find: Find) -> tuple[str, list[str]]:
 
 
 def _of_step(wording: Wording, place: int, sentence: str, find: Find) -> Iterator[Sighting]:
-    if wording.lemma in ALIKE["no_step"].split():
+    if wording.lemma in ALIKE["no_step"].split() or any(thing.head == "attention" for thing in wording.objects):
         return
     verb, actions = _actions(wording, find)
     things, tools = wording.objects, wording.tools
-    if wording.lemma in WORDS["giving"] and (drugs := [tool for tool in tools if tool.label == "DRUG"]):
-        things, tools = drugs[:1], [tool for tool in tools if tool not in drugs]  # as in "the drug was injected"
-    elif actions[0] in ANY_OBJECT and things and things[0].label == "DRUG":  # as in "the abdomen was insufflated with"
+    if actions[0] in ANY_OBJECT and things and things[0].label == "DRUG":  # "gas was insufflated"
         things, tools = (), [*things, *tools]
     instruments = [_name(tool, find)[0] for tool in tools if tool.label == "INSTRUMENT"]
     details = [wording.position.removeprefix("in ").removesuffix(" position")]
@@ -111,4 +125,4 @@ def _name(thing: Thing, find: Find) -> tuple[str, bool]:
         for label in [thing.label] if start else [thing.label, *_LABELS]:
             if names := _exact(find, " ".join(words[start:]), label):
                 return names[0], True
-    return thing.name, thing.label == "ANATOMY"
+    return thing.name, thing.label == "ANATOMY" and thing.head in WORDS["heads"]
