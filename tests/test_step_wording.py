@@ -52,6 +52,7 @@ CASES = [
     ("A swab was put in the wound. / put put.01 | ARG1 A swab | ARG2 in the wound", "put|swab|put swab in wound"),
     ("The scar was re-excised. / re-excised re-excise.90 | ARG1 The scar", "reexcise|scar|reexcise scar"),
     ("An incision was made. / made make.01 | ARG1 An incision", "incise|None|incise"),
+    ("A midline incision was made. / made make.01 | ARG1 A midline incision", "incise|None|incise (midline)"),
     ("A 2 cm fascial incision was made. / made make.01 | ARG1 A ... incision", "incise|fascia|incise fascia"),
     (
         "A nick was made in the [dura mater](A). / made make.01 | ARG1 A nick | LOC in ... mater",

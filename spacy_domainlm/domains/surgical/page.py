@@ -49,7 +49,7 @@ def _texts(step: Step) -> dict[str, str]:
 def _role(argument: Span, frame: Frame, steps: list[Step]) -> str:
     """In a surgeon's words. It is empty where there are none for it."""
     for step in (step for step in steps if step.action.start == frame.predicate.start):
-        for name, part in (("what", step.target), ("with", step.instrument), ("where", step.location)):
+        for name, part in (("what", step.target), ("tool", step.instrument), ("where", step.location)):
             if part and contains(argument, part):
                 return name
     return _ROLES.get(argument.label_.removeprefix("ARGM-"), "")

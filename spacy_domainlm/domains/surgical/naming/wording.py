@@ -36,6 +36,7 @@ class Wording:
     tools: Sequence[Thing] = ()  # instruments, and drugs or anything else that it was done with
     place: Place | None = None
     position: str = ""
+    kind: str = ""  # such as "midline", of an incision in nothing that is named
     tools_link: str = "with"
     is_inferred: bool = False  # the objects are not in the verb's own phrase
 
@@ -51,7 +52,7 @@ class Wording:
         tools = listed([tool.name for tool in self.tools if singular(tool.name) not in told])
         parts = (
             verb,
-            things,
+            things or (self.kind and f"({self.kind})"),
             self.position,
             str(place or ""),
             tools and f"{self.tools_link} {tools}",
@@ -134,7 +135,7 @@ def _behind_the_noun(own: Wording, phrase: Span | None, places: Sequence[Place])
     things = things or _anatomy_at([*_places(rest), *places], _INTO)
     if verb == "incise" and not implied and things and _is_on_the_surface(things[0]):
         things = _plain(["skin"])
-    return replace(own, verb=verb, objects=things or _plain([implied]))
+    return replace(own, verb=verb, objects=things or _plain([implied]), kind=" ".join(noun.words[:-1]))
 
 
 def _used_for(own: Wording, frame: Frame) -> Wording | None:

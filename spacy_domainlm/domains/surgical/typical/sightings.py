@@ -68,7 +68,9 @@ def _on_its_structure(place: int, sentence: dict[int, Wording]) -> Wording:
 
 
 def _plainly(own: Wording) -> Wording:
-    """One wording for a procedure that is told by its name, and one for a drug that is given."""
+    """One wording each for positioning, for a procedure that is told by its name, and for a drug that is given."""
+    if own.position:
+        return replace(own, objects=[Thing("patient", "patient")])
     if own.lemma in WORDS["light"] - {"place", "take"} and own.objects:
         words = [*own.objects[0].words, *own.objects[0].name.split()]
         if name := next((word for word in map(singular, reversed(words)) if word.endswith(_PROCEDURES)), None):

@@ -41,8 +41,10 @@ class Tally:
         """Its own name for the object stays."""
         for report, places in other.places.items():
             self.places.setdefault(report, []).extend(places)
+        is_vaguer = self.thing not in other.thing
         for report, sentences in other.sentences.items():
-            self.sentences[report] = sentences | self.sentences.get(report, {})
+            theirs = {sentence: is_inferred or is_vaguer for sentence, is_inferred in sentences.items()}
+            self.sentences[report] = theirs | self.sentences.get(report, {})
         for key, reports in other.words.items():
             if key[0] != "object":
                 self.words[key] |= reports
