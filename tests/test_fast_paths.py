@@ -38,6 +38,8 @@ def test_packed_windows_give_what_each_gives_alone(tiny_model, kind):
             wanted = torch.arange(layers.shape[1]).flip(0)[::2]
             mean = unpadded.mean_of_top_layers(encoder, windows, count)
             torch.testing.assert_close(mean, layers[-count:].mean(0), atol=1e-4, rtol=0)
+            both = unpadded.mean_of_top_layers(encoder, windows, count, and_last=True)
+            torch.testing.assert_close(both, torch.cat([mean, layers[-1]], 1), atol=1e-4, rtol=0)
             torch.testing.assert_close(
                 unpadded.last_layer_at(encoder, windows, wanted), layers[-1][wanted], atol=1e-4, rtol=0
             )
@@ -89,7 +91,7 @@ def test_a_repeated_sentence_is_encoded_once(pipeline_dir, nlp, monkeypatch, sha
     expected = [labels_of(nlp(text)) for text in texts]
     monkeypatch.setattr(
         "spacy_domainlm.models.encoder.mean_of_top_layers",
-        lambda module, rows, count: seen.extend(rows) or unpadded.mean_of_top_layers(module, rows, count),
+        lambda module, rows, *rest: seen.extend(rows) or unpadded.mean_of_top_layers(module, rows, *rest),
     )
     assert list(map(labels_of, own.pipe(texts))) == expected and len(seen) == encoded
 

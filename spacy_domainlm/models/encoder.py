@@ -35,6 +35,7 @@ Window = tuple[int, ...]
 CAPITALS = "capitals"  # in the attrs of an encoder that restores case: what it has learnt for that
 RESPELLED = "domainlm_respelled"  # in a doc's user data, beside its `trf_data`: each such token's index and spelling
 TOKENS_READ = "domainlm_tokens_read"  # there too: the `token_bounds` that its `trf_data` is aligned to
+_OUTPUTS = ("last_hidden_state", "last_layer")  # listeners read the first, which is the mean of the top layers
 
 
 @registry.architectures("domainlm.SentenceEncoder.v1")
@@ -45,16 +46,18 @@ def build_sentence_encoder(
     learn_rate_scale: float = 0.015,
     share_repeats: bool = True,
     restore_case: bool = False,
+    keep_last_layer: bool = False,
 ) -> Model:
     """A model for spacy-transformers' `transformer`. A piece's vector is the mean of the top `layers` layers.
 
     When it is fine-tuned, the encoder learns at `learn_rate_scale` times the optimizer's rate.
     With `share_repeats`, a sentence that occurs twice in a batch is encoded once.
     With `restore_case`, stretches in capitals and sentences in lower case are read in ordinary case.
+    With `keep_last_layer`, that layer alone is a second tensor of `trf_data`, for `domainlm_vectors`.
     """
     if layers < 1:
         raise DomainLMError(f"The encoder's `layers` is {layers}; it must be 1 or more.")
-    return SentenceEncoder(name, layers, batch_pieces, learn_rate_scale, share_repeats, restore_case)
+    return SentenceEncoder(name, layers, batch_pieces, learn_rate_scale, share_repeats, restore_case, keep_last_layer)
 
 
 def sentences_of(docs: Sequence[Doc]) -> list[list[Span]]:
@@ -120,6 +123,7 @@ class SentenceEncoder(TransformerModel):
         learn_rate_scale: float,
         share_repeats: bool = True,
         restore_case: bool = False,
+        keep_last_layer: bool = False,
     ) -> None:
         super().__init__(name, sentences_of, {}, {}, False, {})
         take_over(self, _forward, encoder_shim())
@@ -132,6 +136,7 @@ class SentenceEncoder(TransformerModel):
         self.learn_rate_scale = learn_rate_scale
         self.share_repeats = share_repeats
         self.restore_case = restore_case
+        self.keep_last_layer = keep_last_layer
         self.cache: FeatureCache | None = None
 
     def finish_update(self, optimizer: Any) -> None:
@@ -141,7 +146,7 @@ class SentenceEncoder(TransformerModel):
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle what is saved: once a module has given its hidden states, it has hooks that cannot be pickled."""
         settings = (self.source, self.top_layers, self.batch_pieces, self.learn_rate_scale, self.share_repeats)
-        return SentenceEncoder, (*settings, self.restore_case), self.to_bytes()
+        return SentenceEncoder, (*settings, self.restore_case, self.keep_last_layer), self.to_bytes()
 
     def __setstate__(self, state: bytes) -> None:
         share_cores()
@@ -166,7 +171,7 @@ class SentenceEncoder(TransformerModel):
                 for batch in batches_by_length([len(window) for window in todo], self.batch_pieces):
                     rows = [todo[i] for i in batch]
                     with fast_products():
-                        mixed = mean_of_top_layers(module, rows, self.top_layers)
+                        mixed = mean_of_top_layers(module, rows, self.top_layers, self.keep_last_layer)
                     for window, features in zip(rows, mixed.split(list(map(len, rows))), strict=True):
                         found[window] = features
                         if cache:
@@ -198,8 +203,9 @@ def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[F
     limits = pairwise(accumulate((len(windows) for windows, _ in layouts), initial=0))
     for doc, (windows, align), (start, end) in zip(docs, layouts, limits, strict=True):
         if len(doc):
-            outputs.append(torch.cat(features[start:end]).float())
-            doc_data.append(_doc_data(model, windows, align, outputs[-1]))
+            tensors = torch.cat(features[start:end]).float().chunk(1 + model.keep_last_layer, 1)
+            outputs.append(tensors[0])
+            doc_data.append(_doc_data(model, windows, align, tensors))
         else:
             doc_data.append(TransformerData.empty())
 
@@ -248,8 +254,11 @@ def _lay_out(
     return windows, Ragged(flat, numpy.array([len(token_rows) for token_rows in rows], dtype="i"))  # type: ignore[arg-type]
 
 
-def _doc_data(model: SentenceEncoder, windows: list[Window], align: Ragged, output: torch.Tensor) -> TransformerData:
+def _doc_data(
+    model: SentenceEncoder, windows: list[Window], align: Ragged, tensors: Sequence[torch.Tensor]
+) -> TransformerData:
     ids: Any = numpy.array([[piece for window in windows for piece in window]])
     strings = [model.tokenizer.convert_ids_to_tokens(ids[0].tolist())]
     pieces = WordpieceBatch(strings, ids, numpy.ones(ids.shape, dtype="f"), [ids.size], None)  # type: ignore[arg-type]
-    return TransformerData(pieces, ModelOutput(last_hidden_state=torch2xp(output[None])), align)
+    arrays = (torch2xp(tensor[None].contiguous()) for tensor in tensors)
+    return TransformerData(pieces, ModelOutput(**dict(zip(_OUTPUTS, arrays, strict=False))), align)

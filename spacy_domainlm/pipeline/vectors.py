@@ -29,7 +29,7 @@ def set_vectors(doc: Doc) -> Doc:
         raise DomainLMError("'domainlm_vectors' needs a 'transformer' before it, and any 'doc_cleaner' after it.")
     if len(data.align) != len(doc):
         raise DomainLMError("Tokens were merged or split after this encoder read them: do that before it.")
-    pieces = to_numpy(data.tensors[0]).reshape(-1, data.width)
+    pieces = to_numpy(data.tensors[-1]).reshape(-1, data.width)  # the last layer, if the encoder keeps it
     rows, owners = to_numpy(data.align.dataXd), numpy.repeat(numpy.arange(len(doc)), to_numpy(data.align.lengths))
     sharers = numpy.bincount(rows, minlength=len(pieces))
     tensor = numpy.zeros((len(doc), data.width), dtype="f")

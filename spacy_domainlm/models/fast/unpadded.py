@@ -19,16 +19,23 @@ Rows = Sequence[Sequence[int]]
 _BLIND_TO_PADDING = "albert deberta deberta-v2 distilbert electra eurobert longformer modernbert mpnet".split()
 
 
-def mean_of_top_layers(encoder: Any, rows: Rows, count: int) -> Tensor:
-    """A vector for each piece of the wrapped windows, in their order."""
-    if not has_bert_layout(encoder):
-        means = []
-        for inputs in _batches(encoder, rows):
-            real, states = inputs["attention_mask"].bool(), encoder(**inputs, output_hidden_states=True).hidden_states
-            layers = [layer for layer in states[1:] if layer.shape[1] == real.shape[1]]  # Funnel's middle is shorter
-            means.append(torch.stack(layers[-count:]).float().mean(0)[real])
-        return torch.cat(means)
-    return sum(_top_layers(encoder, rows, count), torch.zeros(())) / min(count, encoder.config.num_hidden_layers)
+def mean_of_top_layers(encoder: Any, rows: Rows, count: int, and_last: bool = False) -> Tensor:
+    """A vector for each piece of the wrapped windows, in their order. With `and_last`, the last layer's follows it."""
+    if has_bert_layout(encoder):
+        return _mean(_top_layers(encoder, rows, count), and_last)
+    means = []
+    for inputs in _batches(encoder, rows):
+        real, states = inputs["attention_mask"].bool(), encoder(**inputs, output_hidden_states=True).hidden_states
+        layers = [layer for layer in states[1:] if layer.shape[1] == real.shape[1]]  # Funnel's middle is shorter
+        means.append(_mean((layer[real].float() for layer in layers[-count:]), and_last))
+    return torch.cat(means)
+
+
+def _mean(layers: Iterator[Tensor], and_last: bool) -> Tensor:
+    total, count = torch.zeros(()), 0
+    for layer in layers:
+        total, count = total + layer, count + 1
+    return torch.cat([total / count, layer], 1) if and_last else total / count
 
 
 def last_layer_at(encoder: Any, rows: Rows, wanted: Tensor) -> Tensor:
