@@ -30,7 +30,7 @@ vars:
   nl_max_steps: 0                   # 0 takes the recipe's
   nl_config: configs/dutch.cfg
   nl_layers: auto                   # the top layers to read: the config's, but 10 for a masked language model
-  nl_train_steps: 600
+  nl_train_steps: 500
   nl_name: medical_pipeline
   mirror: ""                        # for `full`: a folder with the public corpora, so that none is downloaded
   opt_in: ""                        # for `full`: any of textbook, medmentions and ncbi, with commas between

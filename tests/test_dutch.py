@@ -20,8 +20,10 @@ from spacy_domainlm.evaluation.pipeline import evaluate_pipeline
 from spacy_domainlm.evaluation.triples import odd_one_out
 from spacy_domainlm.formats.documents import read_documents
 from spacy_domainlm.models.embedding import embed
+from spacy_domainlm.pipeline.callbacks import CONTEXT
 from spacy_domainlm.pipeline.records import doc_to_record, record_to_doc
 
+BUILT = ROOT / "training/dutch/model-last"
 CONFIG = ROOT / "configs/dutch.cfg"
 SCALES = spacy.util.load_config(CONFIG)["components"]["levels"]["scales"]
 NOTE = "Pt mobiliseert niet. Infuus loopt goed.\nLoopt zelfstandig trap. Is erg somber en werkt niet."
@@ -195,3 +197,20 @@ def test_an_encoder_of_medrobertas_kind_brings_masked_lm_and_one_without_a_head_
     for part in (AutoModel, AutoTokenizer):
         part.from_pretrained(encoder).save_pretrained(tmp_path / "bare")
     assert "masked_lm" not in build(tmp_path, nl_encoder=str(tmp_path / "bare")).pipe_names
+
+
+def test_the_rows_after_a_heading_are_learnt_with_its_section(tmp_path):
+    rows = ["1,Loopt niet.,FAC,affirmed", "1,Doelen:,,", "1,- traplopen,FAC,hypothetical", "2,- fietsen,INS,affirmed"]
+    (tmp_path / "a.csv").write_text("\n".join(["note,sentence,domains,assertion", *rows]))
+    convert_icf([tmp_path / "a.csv"], tmp_path / "out", CONFIG, dev=0)
+    docs = DocBin().from_disk(tmp_path / "out/train.spacy").get_docs(spacy.blank("nl").vocab)
+    under_goals = {doc.text for doc in docs if "sections:goals" in doc.user_data.get(CONTEXT, ())}
+    assert under_goals - {"Doelen:"} == {"- traplopen"}
+
+
+@pytest.mark.skipif(not BUILT.exists(), reason="`make all` has not been run")
+def test_the_built_pipeline_counts_only_the_patients_present():
+    text = "Pt kan niet lopen, ligt op bed. Voor opname liep pt zelfstandig. Doel: zelfstandig lopen."
+    for doc in spacy.load(BUILT).pipe([text, text.upper()]):
+        walking = [str(span._.assertion) for span in doc._.icf_evidence if span.label_ == "FAC"]
+        assert walking == ["affirmed", "past", "hypothetical"] and doc._.icf_levels["FAC"] < 1

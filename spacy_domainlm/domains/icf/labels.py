@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +37,16 @@ def read_icf_labels(
     for paragraph in (paragraph for document in documents for paragraph in document.paragraphs):
         paragraph[:] = map(as_icf, paragraph)
         mistakes += [f"{record['id']}: {mistake}" for record in paragraph if (mistake := _complete(record, scales))]
+        _join_under_heading(paragraph)
     if mistakes:
         raise LabelError(mistakes)
     return documents
+
+
+def _join_under_heading(rows: Sequence[TextRecord]) -> None:
+    """From a row that is a heading, a note's rows are the lines of one text, and so are learnt with its sections."""
+    for row in list(dropwhile(lambda row: not row["text"].rstrip().endswith(":"), rows))[1:]:
+        row.setdefault("gap", "\n")
 
 
 def _complete(record: TextRecord, scales: Scales) -> str | None:

@@ -103,6 +103,7 @@ def prepare_dutch_encoder(settings: Mapping[str, str], corpus_dir: Path, model_d
         layers = _MASKED_LM_LAYERS if settings["nl_layers"] == "auto" else int(settings["nl_layers"])
         config["components"]["transformer"]["model"]["layers"] = layers
     if has_head:
+        config["components"]["transformer"]["model"]["keep_last_layer"] = False
         add_masked_lm(config, encoder)
     with replacing(output) as new:
         config.to_disk(new, interpolate=False)
