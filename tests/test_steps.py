@@ -48,6 +48,10 @@ def steps_of(nlp, labelled):
         ("+ A [hook](INSTRUMENT) was then used to lift it.\n lift lift.01 | MNR A hook | ARG1 it", "hook"),
         ("+ The [drain](INSTRUMENT) was removed.\n removed remove.01 | ARG1 The drain", None),
         ("+ It was put through the [port](INSTRUMENT).\n put put.01 | ARG1 It | ARG2 through the port", None),
+        ("+ It was removed in a [pouch](INSTRUMENT).\n removed remove.01 | ARG1 It | MNR in a pouch", "pouch"),
+        ("+ It was encircled with [tape](INSTRUMENT).\n encircled encircle.01 | ARG2 It | ARG1 with tape", "tape"),
+        ("+ It was freed under [loupes](INSTRUMENT).\n freed free.01 | ARG1 It | MNR under loupes", None),
+        ("+ It was replaced with a [nail](INSTRUMENT).\n replaced replace.01 | ARG1 It | ARG2 with a nail", None),
     ],
 )
 def test_instrument(rules, labelled, instrument):
@@ -144,6 +148,21 @@ def test_steps_are_in_the_order_of_doing(rules, labelled, order):
 )
 def test_history_and_consent_give_no_step_even_if_taken_for_procedural(rules, text, steps):
     assert len(steps_of(rules, f"+ {text}\n resected resect.01 | ARG1 the colon")) == steps
+
+
+@pytest.mark.parametrize(
+    ("score", "in_an_entity", "steps"), [(0.2, False, 0), (0.6, False, 1), (0.6, True, 0), (0.95, True, 1)]
+)
+def test_a_doubtful_verb_gives_no_step(rules, score, in_an_entity, steps):
+    doc = rules.make_doc("Descending aorta")
+    doc.set_ents([Span(doc, 0, 2, "ANATOMY")] * in_an_entity)
+    set_frames(doc, [Frame(doc[:1], "descend.01", (), score)])
+    assert len(rules(doc)._.steps) == steps
+
+
+def test_a_verb_that_only_opens_another_gives_no_step(rules):
+    labelled = "+ We started by draining it.\n started start.01 | ARG0 We\n draining drain.01 | ARG0 We | ARG1 it"
+    assert [step.action.text for step in steps_of(rules, labelled)] == ["draining"]
 
 
 def test_a_verb_that_is_understood_again_gives_a_second_frame_and_step(rules):
