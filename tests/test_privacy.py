@@ -96,6 +96,7 @@ def commands(nlp, dutch, encoder, monkeypatch):
         "annotate surgical {} OUT/a.jsonl",
         "entities surgical {} OUT/a.csv",
         "steps surgical {} OUT/a.html",
+        "typical-steps surgical {} OUT/a.html",
         "icf --in_csv {} --pipeline dutch --output OUT/a.csv",
         "pseudonymise {} OUT/a.xlsx --lang en --finder patterns",
         "corpus {} OUT/corpus",
@@ -104,6 +105,7 @@ def commands(nlp, dutch, encoder, monkeypatch):
         "evaluate surgical {}",
         f"perplexity {encoder} {{}}",
         f"probe {encoder} {{}}",
+        f"odd-one-out {encoder} {{}}",
     ]
 
 

@@ -63,4 +63,4 @@ print(*sys.modules)"""
     loaded = python("-c", script).stdout.split()
     heavy = ("batch", "evaluation", "pretraining", "project", "formats.tables", "pipeline.labels")
     assert not [name for name in loaded if name.startswith(tuple(f"spacy_domainlm.{part}" for part in heavy))]
-    assert not {"matplotlib", "pyspark", "openpyxl", "transformers.trainer"} & set(loaded)
+    assert not {"matplotlib", "pyspark", "openpyxl", "pandas", "transformers.trainer"} & set(loaded)

@@ -10,16 +10,13 @@ import numpy
 import srsly
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import HashingVectorizer
 
 from ...errors import DomainLMError
 from .learning import Name, learn_words
 from .terms import Entry, Terms, label_key
 from .wording import Rules, Wording
 
-_LETTERS = HashingVectorizer(
-    analyzer="char_wb", ngram_range=(3, 3), alternate_sign=False, dtype=numpy.float32, n_features=2**18
-)
+_TRIGRAMS = 2**18
 _SPELLINGS_TRIED = 30
 _NAMES_OF_A_REAL_WORD = 3  # one that so many have is no misspelling: "fatal" is not "fetal"
 
@@ -90,7 +87,7 @@ class Index:
         names = csr_array((data["weights"][data["name_words"]], data["name_words"], data["first_words"]), shape)
         names.data /= numpy.repeat(names.sum(axis=1), numpy.diff(names.indptr))
         self._shares = names.T.tocsr()  # for each word, its part in the weight of each name
-        self._letters = _LETTERS.transform(self.words or [""]).T.tocsr()
+        self._letters = _trigrams(self.words or [""]).T.tocsr()
         self._swaps: dict[int, dict[int, float]] = {}
         for one, other, likeness in data["pairs"]:
             if not self.wording.are_opposed(self.words[one], self.words[other]):
@@ -140,7 +137,7 @@ class Index:
         own, found = self.numbers.get(word), {}
         if len(word) > 3 and not word[-1].isdigit():
             is_rare = own is None or self._shares.indptr[own + 1] - self._shares.indptr[own] < _NAMES_OF_A_REAL_WORD
-            near = _LETTERS.transform([word]) @ self._letters
+            near = _trigrams([word]) @ self._letters
             for number in near.indices[_best(near.data, _SPELLINGS_TRIED)].tolist():
                 if number != own and (likeness := self.wording.likeness(word, self.words[number], is_rare)):
                     found[number] = likeness
@@ -150,6 +147,14 @@ class Index:
             for other, swap in self._swaps.get(number, {}).items():
                 found[other] = max(found.get(other, 0), likeness * swap)
         return found
+
+
+def _trigrams(words: Sequence[str]) -> csr_array:
+    """A row of length 1 for each word. scikit-learn's vectorizer would import pandas into every application."""
+    own = [{crc32(f" {w} "[n : n + 3].encode(errors="replace")) % _TRIGRAMS for n in range(len(w))} for w in words]
+    sizes = numpy.diff(starts := _starts(own))
+    values = numpy.repeat(numpy.maximum(sizes, 1) ** -0.5, sizes).astype("float32")
+    return csr_array((values, numpy.fromiter(chain(*own), "int32"), starts), (len(words), _TRIGRAMS))
 
 
 def _best(scores: NDArray, count: int) -> NDArray:
