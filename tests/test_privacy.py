@@ -97,6 +97,8 @@ def commands(nlp, dutch, encoder, monkeypatch):
         "entities surgical {} OUT/a.csv",
         "steps surgical {} OUT/a.html",
         "typical-steps surgical {} OUT/a.html",
+        "review surgical {} OUT/a.json",
+        "review surgical {} OUT/a.brat",
         "icf --in_csv {} --pipeline dutch --output OUT/a.csv",
         "pseudonymise {} OUT/a.xlsx --lang en --finder patterns",
         "corpus {} OUT/corpus",

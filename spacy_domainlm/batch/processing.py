@@ -1,7 +1,7 @@
 """What a worker does with some texts, in this process, in another, or on Spark."""
 
 import base64
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -49,6 +49,7 @@ class Work:
     by_section: bool = False
     keeps_doc: bool = False
     uncut: bool = False  # even a book is read as one doc
+    pipe: Callable[[Language, list[Doc]], Iterable[Doc]] | None = None  # in place of `nlp.pipe`; a module's own too
 
     def __call__(self, nlp: Language, texts: Sequence[Text], tick: Tick = lambda _: None) -> list[Outcome]:
         """An outcome for each text. If one fails, the others are read without it."""
@@ -68,7 +69,8 @@ class Work:
     def _docs(self, nlp: Language, texts: Sequence[Text], tick: Tick) -> Iterator[tuple[int, Stretch, Doc]]:
         for batch in self._batches(nlp, texts):
             cut = [read_stretch(nlp, texts[number][1], stretch) for number, stretch in batch]
-            for (number, stretch), doc in zip(batch, nlp.pipe(cut, batch_size=len(cut)), strict=True):
+            docs = self.pipe(nlp, cut) if self.pipe else nlp.pipe(cut, batch_size=len(cut))
+            for (number, stretch), doc in zip(batch, docs, strict=True):
                 doc.tensor = doc.tensor[:0].copy()  # no output has it, and a book's would fill the memory
                 yield number, stretch, follow_tokens(doc)
             tick(sum(stretch.end - stretch.start for _, stretch in batch))

@@ -155,6 +155,35 @@ def typical_steps(
 
 
 @app.command()
+def review(
+    pipeline: Pipeline,
+    input: Input,
+    output: Annotated[Path, typer.Argument(help="A .json file for Label Studio, or else a folder for brat.")],
+    count: Annotated[int, typer.Option(min=1, help="How many sentences to pick.")] = 100,
+    labels: Annotated[
+        list[Path] | None, typer.Option(help="Labels whose sentences are left out, beside those of the project.")
+    ] = None,
+    text_col: TextCol = "text",
+    encoding: Encoding = None,
+    sep: Separator = None,
+    overwrite: Overwrite = False,
+    workers: Workers = 1,
+    spark_master: SparkMaster = None,
+    gpu_id: GpuId = -1,
+    as_json: AsJson = False,
+) -> None:
+    """Pick the sentences most worth correcting, with the pipeline's labels filled in. Run again, it resumes."""
+    from ..batch.review import write_review
+    from ..project.variables import labels_of_project
+
+    own: Any = {
+        "count": count,
+        "labelled": [*((path, encoding) for path in labels or ()), *labels_of_project(pipeline)],
+    }
+    _run(partial(write_review, pipeline, [input], output, **own), locals())
+
+
+@app.command()
 def icf(
     in_csv: Annotated[Path, typer.Option("--in_csv", "--in-csv", help="A table of notes, or a folder.")],
     text_col: Annotated[str, typer.Option("--text_col", "--text-col", help="The column with the notes.")] = "text",

@@ -1,8 +1,9 @@
 """A text with its labels at character offsets: what every reader of labels gives, and what `annotate` writes."""
 
+import hashlib
 import re
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Literal, NotRequired, Required, TypeVar, cast, get_args
@@ -108,6 +109,11 @@ class LabelError(DomainLMError):
         self.mistakes = mistakes
 
 
+def text_key(text: str) -> bytes:
+    """Equal for texts that differ only in case and white space."""
+    return hashlib.blake2b("".join(text.casefold().split()).encode(errors="replace"), digest_size=12).digest()
+
+
 def gap_before(sentence: str, previous: str = ".") -> str:
     """Within a paragraph. A list item starts a line, and a sentence with no full stop ends one."""
     return "\n" if _LIST_ITEM.match(sentence) or not previous.rstrip("\"'”’").endswith((*".?!",)) else " "
@@ -171,9 +177,15 @@ def trimmed(text: str, start: int, end: int) -> Bounds:
     return {"start": first, "end": first + len(words.strip())}
 
 
+def code_point_offsets(text: str) -> Callable[[int], int]:
+    """From offsets in UTF-16, as JavaScript and Java count them, in which an emoji is two characters."""
+    wide = [n + match.start() for n, match in enumerate(re.finditer("[\U00010000-\U0010ffff]", text))]
+    return lambda offset: offset - bisect_left(wide, offset)
+
+
 def excerpts(record: TextRecord, stretches: Sequence[tuple[int, int]]) -> list[TextRecord]:
     """Stretches of the text, in order, each with the spans that start in it. Labels of the whole text are left out."""
-    shared = {name: value for name, value in record.items() if name in ("id", "marked", "general")}
+    shared = {name: value for name, value in record.items() if name in ("id", "marked", "general", "context")}
     parts: list[Any] = [{**shared, "text": record["text"][start:end]} for start, end in stretches]
     starts = [start for start, _ in stretches]
     for name, value in record.items():

@@ -48,6 +48,11 @@ def cross_entropy(
     return float(-total[truths != UNKNOWN].sum()), gradient
 
 
+def doubts(scores: NDArray, lengths: Sequence[int]) -> NDArray:
+    """For each row, the chance that its likeliest tag is wrong, among all valid taggings of its sequence."""
+    return 1 - _marginals(numpy.exp(log_softmax(scores.astype("d"), axis=1)) + 1e-30, lengths)[1].max(1)
+
+
 def _marginals(weights: NDArray, lengths: Sequence[int]) -> tuple[NDArray, NDArray]:
     """Each sequence's log of the summed weight of its valid taggings, and each tag's share of that at each token."""
     size = weights.shape[1]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy
 from numpy.typing import NDArray
+from scipy.special import softmax
 from spacy import registry
 from spacy.language import Language
 from spacy.scorer import PRFScore
@@ -89,18 +90,28 @@ class AssertionClassifier(Head):
 
     def predict(self, docs: Iterable[Doc]) -> list[list[tuple[Span, Assertion]]]:
         batch = Batch(docs)
-        judged = [[*doc.ents, *(s for key in self.spans_keys for s in doc.spans.get(key, ()))] for doc in batch.docs]
         found: list[list[tuple[Span, Assertion]]] = [[] for _ in batch.docs]
+        for doc_index, span, _, logits in self._judge(batch):
+            best = (answers[logits[own].argmax()] for answers, own in zip(ANSWERS.values(), _COLUMNS, strict=True))
+            found[doc_index].append((span, Assertion(*best)))
+        return found
+
+    def doubts(self, batch: Batch) -> NDArray:
+        doubts = super().doubts(batch)
+        for *_, rows, logits in self._judge(batch):
+            doubts[rows] += sum(1 - softmax(logits[own]).max() for own in _COLUMNS) / (rows.stop - rows.start)
+        return doubts
+
+    def _judge(self, batch: Batch) -> Iterator[tuple[int, Span, slice, NDArray]]:
+        """Each span after the index of its doc, with its rows and the logits of all answers."""
+        judged = [[*doc.ents, *(s for key in self.spans_keys for s in doc.spans.get(key, ()))] for doc in batch.docs]
         places = list(_places(batch, [[(span.start_char, span.end_char) for span in spans] for spans in judged]))
         if places and self.labels:
             (scores,) = self.run(batch, _contexts(batch))
             answers = [answer for own in ANSWERS.values() for answer in own]
             shifts = [bio.IMPOSSIBLE if a in MARKED and a not in self.labels else self.bias.get(a, 0) for a in answers]
-            means = numpy.stack([_shares(rows) @ scores[rows] for *_, rows in places]) + shifts
-            best = zip(*(means[:, columns].argmax(1) + columns.start for columns in _COLUMNS), strict=True)
-            for (doc_index, number, _), columns in zip(places, best, strict=True):
-                found[doc_index].append((judged[doc_index][number], Assertion(*(answers[c] for c in columns))))
-        return found
+            for doc_index, number, rows in places:
+                yield doc_index, judged[doc_index][number], rows, _shares(rows) @ scores[rows] + shifts
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[list[tuple[Span, Assertion]]]) -> None:
         for doc, items in zip(docs, scores, strict=True):

@@ -240,6 +240,10 @@ class Head(TrainablePipe):
         self._check(batch, needs_features=True)
         return self.model.predict(batch.inputs(*extra))
 
+    def doubts(self, batch: Batch) -> NDArray:
+        """For each row of a batch that it has annotated, how many of its decisions there it expects to be wrong."""
+        return numpy.zeros(batch.sentences[-1].rows.stop)
+
     def update(
         self,
         examples: Iterable[Example],

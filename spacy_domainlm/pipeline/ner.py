@@ -47,6 +47,9 @@ class EntityTagger(Head):
         for doc, entities in zip(docs, scores, strict=True):
             doc.set_ents([*doc.ents, *entities])
 
+    def doubts(self, batch: Batch) -> NDArray:
+        return bio.doubts(self.run(batch)[0], [len(sentence.tokens) for sentence in batch.sentences])
+
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         gold = batch.by_sentence(map(self._gold, examples))
         truths = numpy.concatenate([sentence.tags(own) for sentence, own in zip(batch.sentences, gold, strict=True)])

@@ -140,6 +140,25 @@ class SemanticRoleLabeller(Head):
         for doc, frames in zip(docs, scores, strict=True):
             set_frames(doc, frames, self.cfg.get("descriptions"))
 
+    def doubts(self, batch: Batch) -> NDArray:
+        """A predicate also carries the doubt of its least sure role tag."""
+        found = batch.by_sentence(
+            [(f.predicate.start_char, f.predicate.end_char, f) for f in by_predicate(get_frames(doc))]
+            for doc in batch.docs
+        )
+        predicates = [
+            self.senses.predicate(sentence, sentence.positions(start, end)[0], frame.roleset)
+            for sentence, frames in zip(batch.sentences, found, strict=True)
+            for start, end, frame in frames
+        ]
+        outputs = self.run(batch, predicates)
+        doubts = expit(-abs(outputs[0][:, 0].astype("d")))
+        if predicates:
+            roles = bio.doubts(outputs[1], [len(predicate.context) for predicate in predicates])
+            for predicate, own in zip(predicates, _split(roles, predicates), strict=True):
+                doubts[predicate.context[predicate.position]] += own.max()
+        return doubts
+
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         senses = self.senses
         is_predicate = numpy.zeros(batch.sentences[-1].rows.stop)

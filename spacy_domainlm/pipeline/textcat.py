@@ -74,6 +74,13 @@ class SentenceCategorizer(Head):
             values = probabilities[rows, range(len(rows))].tolist()
             batch.docs[doc_index].cats.update(zip(self.labels, values, strict=True))
 
+    def doubts(self, batch: Batch) -> NDArray:
+        """A sentence's words share its doubt."""
+        own = numpy.array([[sentence.span._.cats[label] for label in self.labels] for sentence in batch.sentences])
+        wrong = 1 - own.max(1) if self.cfg["exclusive"] else numpy.minimum(own, 1 - own).sum(1)
+        lengths = [len(sentence.tokens) for sentence in batch.sentences]
+        return (wrong / lengths).repeat(lengths)
+
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         def get_loss(scores: NDArray) -> tuple[float, list[NDArray]]:
             pooled = self.cfg.get("pooling") == "mean"

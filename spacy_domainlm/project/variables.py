@@ -57,6 +57,17 @@ def read_variables(project: Path, arguments: Sequence[str] = ()) -> dict[str, st
     }
 
 
+def labels_of_project(pipeline: str) -> list[tuple[Path, str | None]]:
+    """Labels and corrections with their encoding, of the project that holds the pipeline, or else of the one here."""
+    folders = [*(Path(pipeline).resolve().parents if Path(pipeline).is_dir() else ()), Path()]
+    project = next((folder for folder in folders if (folder / PROJECT_FILE).is_file()), None)
+    if project is None or b"spacy_domainlm" not in (project / PROJECT_FILE).read_bytes():
+        return []
+    variables = read_variables(project)
+    names = (variables.get(name) for name in ("labels", "dev", "corrections", "nl_labels", "nl_corrections"))
+    return [(project / name, variables.get("encoding") or None) for name in names if name and (project / name).exists()]
+
+
 def read_project(project: Path) -> dict[str, Any]:
     """Every value is text, so that a version of 1.10 stays so."""
     try:

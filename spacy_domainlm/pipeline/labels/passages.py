@@ -56,7 +56,7 @@ def with_context(nlp: Language, passages: list[TextRecord]) -> list[TextRecord]:
                 for row in kinds[part.first : part.after]:
                     row[column] = part.kind
         for (_, passage), row in zip(placed, kinds, strict=True):
-            passage["context"] = context_names(*row)
+            passage["context"] = passage.get("context") or context_names(*row)
     return passages
 
 

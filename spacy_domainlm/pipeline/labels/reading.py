@@ -8,14 +8,16 @@ from itertools import islice
 from pathlib import Path
 
 from ...errors import DomainLMError
-from ...formats.brat import beside, read_standoff
+from ...formats.brat import beside, read_origin, read_standoff
 from ...formats.columns import MissingColumn
 from ...formats.conll import CONLL_FILES, looks_like_conll, read_conll_documents
 from ...formats.documents import TABLES, find_files, kind_of, read_any_of, without_leaks
+from ...formats.label_studio import read_export, tasks_in
 from ...formats.label_tables import TEXT_COLUMNS
 from ...formats.labels import parse_labels
 from ...formats.pubtator import looks_like_pubtator, read_pubtator
 from ...formats.records import LabelError, LabelledDocument, assertion_from
+from ...formats.tasks import complete
 from ...formats.text import read_text
 from ..records import label_fields
 from .docbins import read_docbin
@@ -38,6 +40,7 @@ def read_labelled(
     not_learnt: Counter | None = None,
     dev: Path | None = None,
     encoding: str | None = None,
+    may_be_empty: bool = False,
 ) -> list[LabelledDocument]:
     """All documents, or else a `LabelError` with the mistakes of all files.
 
@@ -54,7 +57,7 @@ def read_labelled(
     usable = any(has_labels(r) and r["text"].strip() for document in documents for r in document.sentences)
     if mistakes := mistakes + tidy(documents, entity_labels, names, counts):
         raise LabelError(mistakes)
-    if not usable:
+    if not (usable or may_be_empty):
         lost = "".join(f" Not learnt: {count} {kind.replace('_', ' ')}." for kind, count in (+counts).items())
         raise DomainLMError(f"There are no labelled sentences in {', '.join(map(str, inputs))}.{lost}")
     return [document for document in documents if document.sentences]
@@ -79,7 +82,7 @@ class _Reader:
                 mistakes += error.mistakes
                 continue
             others += [path] if found is None else []
-            events += found[0].sentences if found and kind_of(path) == ".ann" else []
+            events += found[0].sentences if found and kind_of(path) == ".ann" and not found[0].patient else []
             for document in found or ():
                 document.side = side
                 first = documents.setdefault((document.patient, side) if document.patient else len(documents), document)
@@ -87,20 +90,32 @@ class _Reader:
         if others:
             self.counts["files_without_labels"] += len(others)
             log.warning("%d files hold no labels and were passed over, such as %s.", len(others), others[0])
-        if not any(record["frames"] for record in events):  # a brat corpus without events says nothing of frames
+        if not any(record.get("frames") for record in events):  # a brat corpus without events says nothing of frames
             for record in events:
-                del record["frames"]
+                record.pop("frames", None)
         entities = [entity for record in events for entity in record["entities"]]
         judged = {entity["label"] for entity in entities if "assertion" in entity}
         for entity in (entity for entity in entities if entity["label"] in judged):  # brat marks only the exceptions
             entity.setdefault("assertion", assertion_from(()))
         return list(documents.values()), mistakes
 
+    def _read_brat(self, path: Path) -> list[LabelledDocument]:
+        before = self.counts["unreviewed"]
+        record, origin = read_standoff(path, self.counts, self.encoding), read_origin(path)
+        if self.counts["unreviewed"] > before and (origin or not record["text"].strip()):
+            return []
+        if origin:
+            record["text"] = record["text"].rstrip()
+            complete(record, origin)
+        elif not record.get("levels"):
+            record.pop("levels", None)
+        return [LabelledDocument(path.stem, [[record]], patient=origin["note"] if origin else None)]
+
     def _read(self, path: Path) -> list[LabelledDocument] | None:
         """None for a file that merely lies beside the labels."""
         kind = kind_of(path)
         if kind == ".ann":
-            return [LabelledDocument(path.stem, [[read_standoff(path, self.counts, self.encoding)]])]
+            return self._read_brat(path)
         if kind == ".txt" and beside(path, ".ann"):
             return []
         if kind == ".txt" and looks_like_pubtator(path, self.encoding):
@@ -111,6 +126,8 @@ class _Reader:
             return None
         if kind == ".labels":
             return parse_labels(read_text(path, self.encoding), path, self.entity_labels)
+        if tasks := tasks_in(path, self.encoding):
+            return read_export(tasks, self.counts)
         try:
             documents = (
                 read_docbin(path, self.counts) if kind == ".spacy" else read_rows(path, self.counts, self.encoding)

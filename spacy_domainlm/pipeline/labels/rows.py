@@ -12,6 +12,7 @@ from ...errors import DomainLMError
 from ...formats import prodigy
 from ...formats.columns import Row
 from ...formats.documents import kind_of, read_any_of
+from ...formats.label_studio import refuse_flat_export
 from ...formats.label_tables import TEXT_COLUMNS, add_table_labels, group_of, is_total, text_of, without_stray_columns
 from ...formats.markup import without_markup
 from ...formats.records import Bounds, LabelError, LabelledDocument, TextRecord
@@ -26,6 +27,7 @@ _adapter = cache(TypeAdapter)
 def read_rows(path: Path, counts: Counter, encoding: str | None = None) -> list[LabelledDocument]:
     """A document for each row, or for each patient or note if a column names those."""
     rows = [row for row, _ in read_any_of(path, [TEXT_COLUMNS], encoding)]
+    refuse_flat_export(rows)
     if rows and kind_of(path) not in JSON_LINES and is_total(rows[-1]):
         counts["rows_of_totals"] += 1
         rows.pop()
