@@ -82,6 +82,13 @@ def dutch(dutch_dir):
     return spacy.load(dutch_dir)
 
 
+@pytest.fixture
+def quick_runs(monkeypatch):
+    """For tests of many small runs, none of which resumes: these two would take most of their time."""
+    monkeypatch.setattr("spacy_domainlm.batch.runner.release_memory", lambda: None)
+    monkeypatch.setattr("spacy_domainlm.batch.runner.pipeline_digest", lambda *_, **__: "")
+
+
 @pytest.fixture(scope="session")
 def browser():
     if not (chromium := shutil.which("chromium")):

@@ -86,12 +86,11 @@ FAULTS = {
 
 
 @pytest.fixture
-def commands(nlp, dutch, encoder, monkeypatch):
+def commands(nlp, dutch, encoder, monkeypatch, quick_runs):
     """Each command that reads notes, with {} for its input and OUT for the folder of its output."""
     loaded = {"surgical": nlp, "dutch": dutch}
     for module in ("batch.runner", "evaluation.pipeline"):
         monkeypatch.setattr(f"spacy_domainlm.{module}.load_pipeline", lambda name: loaded.get(name, name))
-    monkeypatch.setattr("spacy_domainlm.batch.runner.release_memory", lambda: None)
     return [
         "annotate surgical {} OUT/a.jsonl",
         "entities surgical {} OUT/a.csv",

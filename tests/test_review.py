@@ -61,7 +61,7 @@ def test_every_head_doubts_new_words_more_than_those_it_knows(nlp, name):
 
 
 @pytest.mark.parametrize("name", ["tasks.json", "brat"])
-def test_the_pipelines_labels_go_out_and_come_back(nlp, tmp_path, name):
+def test_the_pipelines_labels_go_out_and_come_back(nlp, tmp_path, name, quick_runs):
     texts = [f"{SENTENCE} There was no leak.", f"{SENTENCE.upper()}\n\n***", "FAMILY HISTORY:\nStaple the\r\nbowel 😀."]
     notes, output = write_notes(tmp_path / "notes.jsonl", texts), tmp_path / name
     summary = write_review(nlp, [notes], output, count=9)
@@ -84,7 +84,7 @@ def test_the_pipelines_labels_go_out_and_come_back(nlp, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["tasks.json", "brat"])
-def test_domains_and_levels_go_out_and_come_back(dutch, tmp_path, name):
+def test_domains_and_levels_go_out_and_come_back(dutch, tmp_path, name, quick_runs):
     notes = write_notes(tmp_path / "notes.jsonl", ["Pt mobiliseert niet."])
     write_review(dutch, [notes], tmp_path / name, count=1)
     (record,) = records_in(approved(tmp_path / name))
@@ -157,11 +157,10 @@ def test_a_verb_that_is_understood_twice_keeps_both_frames(tmp_path):
     assert "ARG1?:" in (tmp_path / "brat/annotation.conf").read_text()  # brat refuses ARG1*
 
 
-def test_the_command_leaves_out_what_is_labelled_and_loses_no_work(nlp, tmp_path, monkeypatch):
+def test_the_command_leaves_out_what_is_labelled_and_loses_no_work(nlp, tmp_path, monkeypatch, quick_runs):
     monkeypatch.setattr(
         "spacy_domainlm.batch.runner.load_pipeline", lambda name: spacy.blank("en") if name == "blank" else nlp
     )
-    monkeypatch.setattr("spacy_domainlm.batch.runner.release_memory", lambda: None)
     monkeypatch.chdir(tmp_path)
     write_notes(tmp_path / "notes.jsonl", [f"{NEW} Fever today. {SENTENCE.lower()}"])
     command = ["review", "x", "notes.jsonl", "--labels", DATA / "small.labels", "--count", 1]
@@ -283,6 +282,17 @@ def test_arguments_find_their_trigger(tmp_path):
     assert [[len(frame["arguments"]) for frame in record["frames"]] for record in records[:2]] == [[1], [0, 1]]
     assert records[0]["frames"][0]["roleset"] == "Has" and not any("frames" in record for record in records[2:])
     assert +lost == {"arguments_without_a_frame": 1, "triggers_without_a_roleset": 1}
+
+
+def test_a_sentence_whose_text_was_changed_teaches_nothing_wrong(tmp_path):
+    task = Task({"text": "Has fever.", "entities": [{"start": 4, "end": 9, "label": "X"}]}, "note", "Earlier.")
+    write_brat(tmp_path / "brat", [task], scheme := Scheme(["entities"], ["X"]))
+    (approved(tmp_path / "brat") / "1.txt").write_text("She has fever.")
+    assert "1 offsets that miss their text" in domainlm("check-labels", tmp_path / "brat")
+    write_tasks(tmp_path / "tasks.json", [task], scheme)
+    path = approved(tmp_path / "tasks.json")
+    path.write_text(path.read_text().replace('"Has fever."', "null"))
+    assert "needs its text" in domainlm("check-labels", path)
 
 
 def test_a_flat_or_damaged_export_is_named(tmp_path):

@@ -135,7 +135,8 @@ def _is_assertion(result: _Result) -> bool:
 
 def _text_of(place: str, task: _Task, results: Sequence[_Result]) -> str:
     texts = {name: value for name, value in task.data.items() if isinstance(value, str)}
-    for name in (*(result.to_name for result in results), "text", "sentence", *(texts if len(texts) == 1 else ())):
+    lone = texts if len(texts) == 1 and task.data.keys().isdisjoint(("text", ORIGIN)) else ()
+    for name in (*(result.to_name for result in results), "text", "sentence", *lone):
         if name in texts:
             return texts[name]
     raise DomainLMError(f"{place}: the task's data needs its text under `text`.")
@@ -178,7 +179,7 @@ def _record(place: str, task: _Task, results: list[_Result], origin: Origin | No
         raise DomainLMError(f"{place}: {error}") from None
     record["entities"].sort(key=lambda entity: (*edges(entity), entity["label"]))
     links = [(result.from_id, result.to_id) for result in results if result.type == "relation"]
-    if (frames := _frames(spans, rolesets, links, counts)) is not None:
+    if (frames := _frames(spans, rolesets, links, counts)) is not None and "unknown" not in record:
         record["frames"] = frames
     if origin:
         complete(record, origin)

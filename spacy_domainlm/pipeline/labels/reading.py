@@ -100,9 +100,13 @@ class _Reader:
         return list(documents.values()), mistakes
 
     def _read_brat(self, path: Path) -> list[LabelledDocument]:
-        before = self.counts["unreviewed"]
+        """A sentence of `review` is left out whole if its text was changed, since its spans no longer fit."""
+        before = self.counts.copy()
         record, origin = read_standoff(path, self.counts, self.encoding), read_origin(path)
-        if self.counts["unreviewed"] > before and (origin or not record["text"].strip()):
+        lost = self.counts - before
+        if (origin and lost["offsets_that_miss_their_text"]) or (
+            lost["unreviewed"] and (origin or not record["text"].strip())
+        ):
             return []
         if origin:
             record["text"] = record["text"].rstrip()
