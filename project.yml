@@ -11,6 +11,8 @@ vars:
   rejects: refuse                   # or skip: list the records that cannot be read, and go on
   pseudonymise: ""                  # auto replaces identifiers in the text before it is learnt
   labels: assets/surgical/labelled  # a file or folder of labelled sentences
+  corrections: ""                   # a file or folder of what `domainlm review` wrote and a person corrected
+  corrections_weight: 3             # training sees each correction this many times as often as any other sentence
   entity_labels: ANATOMY,CONDITION,DRUG,INSTRUMENT,PROCEDURE
   base: FacebookAI/roberta-base     # a hub name or a folder
   recipe: configs/pretrain-quick.cfg
@@ -22,6 +24,7 @@ vars:
   name: surgical_pipeline
   version: 0.1.0
   nl_labels: assets/dutch/labelled  # tables of sentences, domains and levels
+  nl_corrections: ""
   nl_encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
   nl_text: none                     # Dutch notes: with these, the encoder is nl_base, pre-trained on them
   nl_text_col: text

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
@@ -31,6 +31,12 @@ _RESAMPLES = 2000
 Pair = tuple[TextRecord, TextRecord]  # gold, and found
 
 
+class Measured(NamedTuple):
+    measures: list[Measure]
+    titles: dict[str, str | None]
+    details: dict[str, Any]
+
+
 def evaluate_pipeline(
     pipeline: str | Path | Language,
     data: Path,
@@ -50,14 +56,9 @@ def label_names(nlp: Language) -> list[str]:
     return [label for labels in nlp.pipe_labels.values() for label in labels]
 
 
-def evaluate_documents(
-    nlp: Language,
-    documents: Sequence[LabelledDocument],
-    example: str | None = None,
-    *,
-    gold_predicates: bool = False,
-    gold_tokens: bool = False,
-) -> dict[str, Any]:
+def measure_documents(
+    nlp: Language, documents: Sequence[LabelledDocument], gold_predicates: bool = False, gold_tokens: bool = False
+) -> Measured:
     """A label that the pipeline cannot give, such as a nested entity, counts as missed."""
     annotations = [annotation for annotation in registered() if annotation.is_given_by(nlp)]
     titles = {name: title for annotation in annotations for name, title in annotation.figures.items()}
@@ -71,6 +72,19 @@ def evaluate_documents(
                 tallies[tally.figure].append((number, tally))
         details |= annotation.details([pair for _, pair in scored]) if scored else {}
     measures = [m for name in titles if titles[name] and (m := _measure(name, tallies[name], len(documents)))]
+    return Measured(measures, titles, details)
+
+
+def evaluate_documents(
+    nlp: Language,
+    documents: Sequence[LabelledDocument],
+    example: str | None = None,
+    *,
+    gold_predicates: bool = False,
+    gold_tokens: bool = False,
+) -> dict[str, Any]:
+    measures, titles, details = measure_documents(nlp, documents, gold_predicates, gold_tokens)
+    annotations = [annotation for annotation in registered() if annotation.is_given_by(nlp)]
     if not measures:
         raise DomainLMError("The labels are of no kind that the pipeline gives, so there is nothing to score.")
     enough = len(documents) >= FEWEST_ITEMS["bootstrap"]

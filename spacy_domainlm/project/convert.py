@@ -10,11 +10,12 @@ from spacy.language import Language
 
 from ..errors import DomainLMError
 from ..files import check_replaceable, replacing, write_json
-from ..formats.records import LabelledDocument
+from ..formats.records import LabelledDocument, TextRecord, text_key
 from ..pipeline.labels import read_labelled
 from ..pipeline.labels.counting import check_learnt, losses, training_passages
 from ..pipeline.labels.docbins import write_training_docs
 from ..text.tokenizer import blank
+from .corrections import HELD_OUT_FILE, Corrections
 
 SUMMARY = "labels.json"
 
@@ -27,11 +28,12 @@ def convert_labels(
     entity_labels: Collection[str] | None = None,
     lang: str = "en",
     encoding: str | None = None,
+    corrections: Corrections | None = None,
 ) -> dict[str, Any]:
     """Write `train.spacy` and `dev.spacy`, and `test.spacy` if the labels have a test folder. Returns the counts."""
     nlp, counts = blank(lang), Counter[str]()
     documents = read_labelled(inputs, entity_labels, not_learnt=counts, encoding=encoding)
-    return write_sides(nlp, split(nlp, documents, dev), Path(output_dir), counts)
+    return write_sides(nlp, split(nlp, documents, dev), Path(output_dir), counts, corrections)
 
 
 def split(nlp: Language, documents: Sequence[LabelledDocument], dev: float) -> dict[str, list[LabelledDocument]]:
@@ -57,7 +59,11 @@ def split(nlp: Language, documents: Sequence[LabelledDocument], dev: float) -> d
 
 
 def write_sides(
-    nlp: Language, sides: dict[str, list[LabelledDocument]], output_dir: Path, not_learnt: Counter
+    nlp: Language,
+    sides: dict[str, list[LabelledDocument]],
+    output_dir: Path,
+    not_learnt: Counter,
+    corrections: Corrections | None = None,
 ) -> dict[str, Any]:
     check_replaceable(output_dir, SUMMARY)
     counts = Counter(not_learnt)
@@ -66,6 +72,19 @@ def write_sides(
     summary: dict[str, Any] = {}
     with replacing(output_dir) as folder:
         folder.mkdir()
+        if corrections:
+            counts += corrections.not_learnt
+            learnt, held_out = (
+                training_passages(nlp, own, counts) for own in (corrections.learnt, corrections.held_out)
+            )
+            # The copies stay within their document, so that they do not count as more notes that have a word.
+            copies = [parts * corrections.weight for parts in learnt]
+            passages["train"] = _without(passages["train"], learnt + held_out) + copies
+            summary["corrections"] = {
+                "learnt": sum(map(len, learnt)),
+                "held_out": write_training_docs(nlp, held_out, folder / HELD_OUT_FILE),
+                "weight": corrections.weight,
+            }
         for name, side in passages.items():
             summary[name] = {
                 "documents": len(side),
@@ -75,6 +94,12 @@ def write_sides(
             summary["not_learnt"] = lost
         write_json(folder / SUMMARY, summary)
     return summary
+
+
+def _without(documents: list[list[TextRecord]], corrected: list[list[TextRecord]]) -> list[list[TextRecord]]:
+    """A correction takes the place of a labelled sentence with the same words."""
+    keys = {text_key(passage["text"]) for passages in corrected for passage in passages}
+    return [[passage for passage in passages if text_key(passage["text"]) not in keys] for passages in documents]
 
 
 def _place_in_draw(document: LabelledDocument) -> bytes:

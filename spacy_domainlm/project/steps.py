@@ -57,6 +57,11 @@ class Steps(Mapping[str, str]):
         self._written.append(Path(path))
         return Path(path)
 
+    def is_whole(self, path: Path) -> bool:
+        """Whether it is as a step left it that ran to its end."""
+        digest = _digest(path)
+        return bool(digest) and any(read_json(t)["paths"].get(str(path)) == digest for t in _TRACES.glob("*.json"))
+
     def run(self, step: str, force: bool = False) -> None:
         method = getattr(self, step.replace("-", "_"), None)
         if not callable(method) or hasattr(Steps, step):

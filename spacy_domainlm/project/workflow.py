@@ -1,18 +1,23 @@
 """The steps that every workflow has, from text and labels to a wheel. Each imports what it needs once it runs."""
 
+import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..errors import DomainLMError
-from ..evaluation.score_lines import score_lines
+from ..evaluation.score_lines import change_lines, score_lines
 from ..files import read_json, replacing, write_json
 from ..formats.documents import find_files
-from ..permissions import restricted_folder
+from ..formats.records import LabelledDocument
+from ..permissions import made_from, restricted_folder
+from .corrections import HELD_OUT_FILE, Corrections, divide
 from .steps import Steps
 
 PACKAGES = Path("packages")
+_WEIGHT = 3
 
 
 class Build(Steps):
@@ -27,6 +32,7 @@ class Build(Steps):
     wheels_dir: Path
     card_file: Path
     name_variable = "name"
+    variable_prefix = ""  # of `labels`, `text` and `corrections`
     shown: Sequence[str] = ()  # the variables that `settings` prints; by default all
 
     def check(self) -> None:
@@ -38,6 +44,7 @@ class Build(Steps):
         sys.stdout.flush()
         check_rejects(self)
         self.check()
+        self._check_corrections()
         write_json(self.writes(f"metrics/{self.prefix}settings.json"), values)
 
     def corpus(self, **settings: Any) -> None:
@@ -62,6 +69,8 @@ class Build(Steps):
         """`spacy train`, into the folder above `model`."""
         from spacy.cli.train import train
 
+        if model == self.pipeline_dir:
+            self._keep_old_pipeline()
         config, output = self.reads(config), restricted_folder(self.writes(model).parent)
         train(config, output, use_gpu=self.number("gpu_id"), overrides=dict(settings))
 
@@ -69,8 +78,58 @@ class Build(Steps):
         from ..evaluation.pipeline import evaluate_pipeline
 
         results = evaluate_pipeline(self.reads(self.pipeline_dir), self.reads(self.labels_dir / "dev.spacy"))
+        self._write_metrics(results)
+
+    def _write_metrics(self, results: dict[str, Any]) -> None:
+        from ..evaluation.change import measure_change
+
+        if self._corrections_path:
+            old, labels = self.reads(self._old_pipeline), self.reads(self.labels_dir / HELD_OUT_FILE)
+            results["corrections"] = measure_change(old if old.is_dir() else None, self.pipeline_dir, labels)
         write_json(self.writes(self.metrics_file), results)
         self.show(results["scores"])
+
+    @property
+    def _corrections_path(self) -> str:
+        return self.get(f"{self.variable_prefix}corrections", "")
+
+    @property
+    def _old_pipeline(self) -> Path:
+        return self.pipeline_dir.with_name("model-before")
+
+    def _check_corrections(self) -> None:
+        from ..pipeline.labels import LABEL_FILES
+
+        if not (path := self._corrections_path):
+            return
+        find_files([Path(path)], LABEL_FILES)
+        self._corrections_weight()
+        for name in (f"{self.variable_prefix}labels", f"{self.variable_prefix}text", "dev"):
+            if not self.get(name) or not Path(self[name]).exists():
+                continue
+            own, other = Path(path).resolve(), Path(self[name]).resolve()
+            if own.is_relative_to(other) or other.is_relative_to(own):
+                raise DomainLMError(f"The corrections in {path} would be read as {name} too: keep the two apart.")
+
+    def _corrections_weight(self) -> int:
+        """A project from before there were corrections lacks the variable."""
+        weight = self.number("corrections_weight") if "corrections_weight" in self else _WEIGHT
+        if weight < 1:
+            raise DomainLMError(f"corrections_weight is {weight}; it must be 1 or more.")
+        return weight
+
+    def _corrections(self, read: Callable[..., list[LabelledDocument]]) -> Corrections | None:
+        """`read` is the build's own reader of labels, which takes paths and `not_learnt`."""
+        if not (path := self._corrections_path):
+            return None
+        counts = Counter[str]()
+        return divide(read([self.reads(path)], not_learnt=counts), self._corrections_weight(), counts)
+
+    def _keep_old_pipeline(self) -> None:
+        """Before training replaces it. What an interrupted training left is not the old pipeline."""
+        if self._corrections_path and self.is_whole(self.pipeline_dir):
+            with made_from([self.pipeline_dir]), replacing(self._old_pipeline) as new:
+                shutil.copytree(self.pipeline_dir, new)
 
     def package(self, sources: Path | None = None) -> None:
         from .package import package_pipeline
@@ -154,5 +213,6 @@ def summarize(metrics: Sequence[Path], packages_dir: Path) -> str:
         if after is not None:
             lines.append(f"  {'Language model loss':<22}{after:.3f} (from {before:.3f})")
         lines += ["", "Example", *(f"  {line}" for line in results["example"]), ""] if results["example"] else [""]
+        lines += [*change_lines(results["corrections"]), ""] if "corrections" in results else []
     wheels = " ".join(map(str, sorted(packages_dir.glob("*.whl"))))
     return "\n".join([*lines, "To install", f"  pip install {wheels}"])

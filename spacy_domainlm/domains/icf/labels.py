@@ -14,19 +14,27 @@ from ...formats.records import LabelError, LabelledDocument, TextRecord
 from ...pipeline.labels import read_labelled
 from ...pipeline.scales import Scales
 from ...project.convert import split, write_sides
+from ...project.corrections import Corrections
 from ...text.tokenizer import blank
 from .evidence import IcfLevels, as_icf
 
 
-def convert_icf(inputs: Sequence[Path], output_dir: Path, config: Path, *, dev: float = 0.08) -> dict[str, Any]:
+def convert_icf(
+    inputs: Sequence[Path], output_dir: Path, config: Path, *, dev: float = 0.08, corrections: Corrections | None = None
+) -> dict[str, Any]:
     """As `convert_labels`. The training `config` gives the language, the domains and their scales."""
+    scales, counts = scales_in(config), Counter[str]()
+    nlp = blank(spacy.util.load_config(config)["nlp"]["lang"])
+    sides = split(nlp, read_icf_labels(inputs, scales, counts), dev)
+    return write_sides(nlp, sides, Path(output_dir), counts, corrections)
+
+
+def scales_in(config: Path) -> Scales:
     find_files([config], [".cfg"])
-    settings = spacy.util.load_config(config)
-    scales = [c["scales"] for c in settings["components"].values() if "scales" in c]
+    scales = [c["scales"] for c in spacy.util.load_config(config)["components"].values() if "scales" in c]
     if not scales:
         raise DomainLMError(f"{config} has no component with scales, as [components.levels.scales] in dutch.cfg.")
-    nlp, counts = blank(settings["nlp"]["lang"]), Counter[str]()
-    return write_sides(nlp, split(nlp, read_icf_labels(inputs, scales[0], counts), dev), Path(output_dir), counts)
+    return scales[0]
 
 
 def read_icf_labels(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,24 +20,25 @@ _CONFIG = Path("training/dutch.cfg")
 
 
 class DutchBuild(Build):
-    prefix, name_variable = "nl-", "nl_name"
+    prefix, variable_prefix, name_variable = "nl-", "nl_", "nl_name"
     text_dir, labels_dir = Path("corpus/dutch-text"), Path("corpus/dutch-labels")
     lm_dir, pipeline_dir = Path("training/dutch-lm"), Path("training/dutch/model-last")
     metrics_file, wheels_dir = Path("metrics/dutch.json"), Path("training/wheels/dutch")
     card_file = Path("configs/dutch-card.yml")
     shown = (
         "nl_labels nl_encoder nl_text nl_text_col nl_base nl_recipe nl_max_steps nl_config nl_train_steps nl_layers "
-        "gpu_id nl_name version encoding sep rejects"
+        "nl_corrections gpu_id nl_name version encoding sep rejects"
     ).split()
 
     def check(self) -> None:
         check_dutch_settings(self)
 
     def labels(self) -> None:
-        from .labels import convert_icf
+        from .labels import convert_icf, read_icf_labels, scales_in
 
         labels, config = self.reads(self["nl_labels"]), self.reads(self["nl_config"])
-        self.show(convert_icf([labels], self.writes(self.labels_dir), config))
+        corrections = self._corrections(partial(read_icf_labels, scales=scales_in(config)))
+        self.show(convert_icf([labels], self.writes(self.labels_dir), config, corrections=corrections))
 
     def encoder(self) -> None:
         for name in (

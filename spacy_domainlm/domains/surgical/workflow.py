@@ -1,6 +1,7 @@
 """The workflows of the surgical pipeline: the quick one, and `full`, which adds public corpora."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,18 +28,21 @@ class SurgicalBuild(Build):
     metrics_file, wheels_dir = Path("metrics/surgical.json"), Path("training/wheels/surgical")
     card_file = Path("configs/surgical-card.yml")
     shown = (
-        "text text_col labels entity_labels encoding sep rejects pseudonymise base recipe max_steps max_minutes "
-        "config train_steps gpu_id name version"
+        "text text_col labels corrections entity_labels encoding sep rejects pseudonymise base recipe max_steps "
+        "max_minutes config train_steps gpu_id name version"
     ).split()
 
     def check(self) -> None:
         check_surgical_settings(self)
 
     def labels(self, *more: str) -> None:
+        from ...pipeline.labels import read_labelled
         from ...project.convert import convert_labels
 
         inputs, allowed = list(map(self.reads, (self["labels"], *more))), listed(self["entity_labels"])
-        self.show(convert_labels(inputs, self.writes(self.labels_dir), entity_labels=allowed or None))
+        corrections = self._corrections(partial(read_labelled, entity_labels=allowed or None))
+        output = self.writes(self.labels_dir)
+        self.show(convert_labels(inputs, output, entity_labels=allowed or None, corrections=corrections))
 
     def train(self, settings: Mapping[str, str] | None = None) -> None:
         self.reads(self.labels_dir)

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...errors import DomainLMError
-from ...files import write_json
 from ...formats.documents import find_files
 from ...formats.records import LabelledDocument
 from ...permissions import restricted_folder
+from ..corrections import names_in
 from ..variables import PROJECT_FILE
 from ..workflow import PACKAGES, Build, add_masked_lm, check_inputs
 
@@ -70,14 +70,19 @@ class OwnBuild(Build):
                 )
 
     def labels(self) -> None:
+        from ...pipeline.labels import read_labelled
         from ...pipeline.labels.counting import training_passages
         from ..convert import write_sides
         from .new import heads_for
 
         nlp, counts = self._blank(), Counter[str]()
         sides = self._sides(nlp, counts)
-        self.show(write_sides(nlp, sides, self.writes(self.labels_dir), counts))
-        passages = [part for parts in training_passages(nlp, sides["train"], Counter()) for part in parts]
+        corrections = self._corrections(
+            partial(read_labelled, names=names_in(sides["train"]), encoding=self["encoding"])
+        )
+        self.show(write_sides(nlp, sides, self.writes(self.labels_dir), counts, corrections))
+        learnt = sides["train"] + (corrections.learnt if corrections else [])
+        passages = [part for parts in training_passages(nlp, learnt, Counter()) for part in parts]
         factories = {block.get("factory") for block in self._config()["components"].values()}
         for name, block in heads_for(passages, nlp).items():
             if block["factory"] not in factories:
@@ -114,6 +119,7 @@ class OwnBuild(Build):
         use_gpu(gpu_id := self.number("gpu_id"))
         nlp = init_nlp(config, use_gpu=gpu_id)
         nlp.meta["name"] = self["name"]
+        self._keep_old_pipeline()
         output = restricted_folder(self.writes(self.pipeline_dir).parent)
         train(nlp, output, use_gpu=gpu_id, stdout=sys.stdout, stderr=sys.stderr)
 
@@ -127,8 +133,8 @@ class OwnBuild(Build):
         sides = self._sides(nlp, Counter())
         side = "test" if "test" in sides else "dev"
         results = {"name": f"{nlp.lang}_{self['name']}", **evaluate_documents(nlp, sides[side])}
-        write_json(self.writes(self.metrics_file), {**results, "held_out": _HELD_OUT[side]})
-        self.show(results["scores"])
+        del nlp  # the old and the new pipeline may be loaded next
+        self._write_metrics({**results, "held_out": _HELD_OUT[side]})
 
     def bundle(self, *more_models: str, project: Path | None = None) -> None:
         super().bundle(project=Path())
