@@ -104,6 +104,7 @@ def test_a_round_of_review(tmp_path, monkeypatch, encoder, capsys, quick_runs):
         float,
         re.search(r"Held-out corrections.*\n.*\n  Entity F1 +(\S+) +(\S+) +(\S+) \((\S+) to (\S+)\)", output).groups(),
     )
+    assert "Argument F1" not in output.partition("Held-out corrections")[2]  # they have no frames
     assert old == 0 and new > 0.8 and 0 < low <= change <= high
     learnt = Counter(texts_in(read_labelled([Path("corpus/labels/train.spacy")])))
     held_out = texts_in(read_labelled([Path("corpus/labels/corrections.spacy")]))

@@ -169,6 +169,11 @@ def _measure(name: str, tallies: list[tuple[int, Tally]], documents: int) -> Mea
     return Measure(name, counts.reshape(documents, -1), "documents", statistic=_mean_over_groups)
 
 
+def counts_anything(measure: Measure) -> bool:
+    """Whether any of its tallies has a total. If not, its value of 0 says nothing."""
+    return bool(measure.counts[:, 1::3].any())
+
+
 def _mean_over_groups(sums: NDArray) -> NDArray:
     groups = sums.reshape(*sums.shape[:-1], -1, 3)
     supported = groups[..., 2] > 0
