@@ -88,8 +88,8 @@ def _config(scheme: Scheme) -> str:
             SubElement(element, tag.removesuffix("s"), value=_value(value))
 
     SubElement(root, "Header", value="$before", size="5", style="color: gray; font-weight: normal")
-    box = SubElement(root, "View", style="font-size: 1.3em; line-height: 2.4; padding: 2.5em 0 1em")
-    SubElement(box, "Text", name=_TEXT, value=f"${_TEXT}")
+    box = SubElement(root, "View", style="padding: 2.5em 0 1em")  # room for the arrows
+    SubElement(box, "Text", name=_TEXT, value=f"${_TEXT}", showLabels="true")
     if scheme.entities:
         control(section("Entities"), "Labels", ENTITIES, scheme.entities)
     if scheme.entities and "assertions" in scheme.shown:
