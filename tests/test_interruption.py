@@ -16,10 +16,10 @@ from spacy_domainlm.pretraining.run import pretrain
 
 # Forks a run for each moment, which is killed at the nth call of a function, and at last lets one finish.
 KILLER = """
-import json, os, pathlib, shutil, signal, sys, torch
+import json, os, shutil, signal, sys, torch
 from spacy_domainlm.pretraining import blocks
 from spacy_domainlm.pretraining import recipe
-from spacy_domainlm.pretraining import run
+from spacy_domainlm.pretraining import run, trainer
 
 def doom(owner, name, nth):
     original, calls = getattr(owner, name), iter(range(1, 10**6))
@@ -33,7 +33,7 @@ MOMENTS = [
     (blocks, "pack", 2),                       # writing the blocks
     (torch, "save", 2),                        # half-way through the first checkpoint
     (blocks.MaskedBlocks, "__getitem__", 28),  # between checkpoints
-    (pathlib.Path, "touch", 1),                # a checkpoint is written, but not yet marked
+    (trainer, "mark_whole", 1),                # a checkpoint is written, but not yet marked
     (shutil, "rmtree", 1),                     # the older checkpoint is still there
     (run, "write_json", 1),                    # saving the result
     (run, "_remove_run", 1),                   # tidying up

@@ -18,7 +18,7 @@ def main() -> None:
     gc.set_threshold(20_000, 20, 20)
     atexit.register(gc.freeze)
     logger = logging.getLogger("spacy_domainlm")
-    logger.addHandler(logging.StreamHandler())
+    logger.addHandler(handler := logging.StreamHandler())
     logger.setLevel(logging.INFO)
     previous = signal.signal(signal.SIGTERM, _stop)
     try:
@@ -32,6 +32,7 @@ def main() -> None:
         sys.exit(f"Error: {type(error).__name__}. Its message may quote a note: set DOMAINLM_DEBUG=1 to see it.")
     finally:
         signal.signal(signal.SIGTERM, previous)
+        logger.removeHandler(handler)
 
 
 def _stop(number: int, _: object) -> None:
