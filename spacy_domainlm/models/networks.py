@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from .runtime import has_fast_bf16
 from .windows import batches_by_length
 
 
@@ -67,7 +68,9 @@ class BiLSTM(nn.Module):
         for lstm in (*self.forwards, *self.backwards):
             lstm.flatten_parameters()  # for cuDNN: Thinc's optimizer scatters them
         outputs, order = [], []
-        for batch in batches_by_length(lengths, budget=4096, waste=0.3):
+        rough = self.training and x.is_cpu and has_fast_bf16(x.device)  # dropout is far noisier
+        # A training batch is small and its lengths vary, so in one group most of it would be padding.
+        for batch in batches_by_length(lengths, budget=1024 if self.training else 4096, waste=0.3):
             rows = pad_sequence([positions[i] for i in batch], batch_first=True, padding_value=-1)
             real = rows >= 0
             steps = torch.arange(rows.shape[1], device=x.device)
@@ -76,8 +79,9 @@ class BiLSTM(nn.Module):
             states = x.index_select(0, rows.clamp(min=0).flatten()).unflatten(0, rows.shape)
             for forwards, backwards in zip(self.forwards, self.backwards, strict=True):
                 inputs = self.dropout(states)
-                reverse = _reorder(backwards(_reorder(inputs, mirror))[0], mirror)
-                states = states * 0.5 + torch.cat([forwards(inputs)[0], reverse], -1)
+                with torch.autocast("cpu", torch.bfloat16, rough):
+                    both = [forwards(inputs)[0], _reorder(backwards(_reorder(inputs, mirror))[0], mirror)]
+                states = states * 0.5 + torch.cat(both, -1)
             outputs.append(self.dropout(states).flatten(0, 1).index_select(0, real.flatten().nonzero()[:, 0]))
             order.append(rows[real])
         return torch.cat(outputs).index_select(0, torch.cat(order).argsort())
