@@ -20,6 +20,8 @@ vars:
   max_minutes: 6                    # or after this many minutes; 0 is no limit
   config: configs/surgical.cfg
   train_steps: 1000                 # steps of training for the components
+  tuned_layers: 0                   # so many of the encoder's top layers learn with them
+  self_train: 0                     # so many sentences of the text get guessed labels, and are learnt too
   gpu_id: -1
   name: surgical_pipeline
   version: 0.1.0
@@ -34,6 +36,8 @@ vars:
   nl_config: configs/dutch.cfg
   nl_layers: auto                   # the top layers to read: the config's, but 10 for a masked language model
   nl_train_steps: 500
+  nl_tuned_layers: 0
+  nl_self_train: 0
   nl_name: medical_pipeline
   mirror: ""                        # for `full`: a folder with the public corpora, so that none is downloaded
   opt_in: ""                        # for `full`: any of textbook, medmentions and ncbi, with commas between
@@ -53,13 +57,13 @@ directories: [corpus, metrics, packages, training]
 
 workflows:
   all:
-    [settings, nl-settings, corpus, labels, nl-labels, pretrain, train, evaluate, package,
-     nl-encoder, nl-train, nl-evaluate, nl-package, publish, summary]
-  surgical: [settings, corpus, labels, pretrain, train, evaluate, package, publish, summary]
-  dutch: [nl-settings, nl-labels, nl-encoder, nl-train, nl-evaluate, nl-package, publish, summary]
+    [settings, nl-settings, corpus, labels, nl-labels, pretrain, train, self-train, evaluate, package,
+     nl-encoder, nl-train, nl-self-train, nl-evaluate, nl-package, publish, summary]
+  surgical: [settings, corpus, labels, pretrain, train, self-train, evaluate, package, publish, summary]
+  dutch: [nl-settings, nl-labels, nl-encoder, nl-train, nl-self-train, nl-evaluate, nl-package, publish, summary]
   full:
-    [settings, fetch, full-labels, full-corpus, full-pretrain, full-roles, full-entities, full-train, full-package,
-     publish, summary]
+    [settings, fetch, full-labels, full-corpus, full-pretrain, full-roles, full-entities, full-train,
+     full-self-train, full-package, publish, summary]
 
 # Each step reads the variables itself, and skips its work if they and its files are unchanged.
 commands:
@@ -68,12 +72,14 @@ commands:
   - {name: labels, script: [python -m spacy_domainlm step surgical labels], help: Split and convert the labels}
   - {name: pretrain, script: [python -m spacy_domainlm step surgical pretrain], help: Adapt the encoder to the text}
   - {name: train, script: [python -m spacy_domainlm step surgical train], help: Train the components}
+  - {name: self-train, script: [python -m spacy_domainlm step surgical self-train], help: Learn from guessed labels}
   - {name: evaluate, script: [python -m spacy_domainlm step surgical evaluate], help: Score on held-out labels}
   - {name: package, script: [python -m spacy_domainlm step surgical package], help: Build the wheels}
   - {name: nl-settings, script: [python -m spacy_domainlm step dutch settings], help: Check the Dutch variables}
   - {name: nl-labels, script: [python -m spacy_domainlm step dutch labels], help: Convert the ICF labels}
   - {name: nl-encoder, script: [python -m spacy_domainlm step dutch encoder], help: Pre-train if there is nl_text}
   - {name: nl-train, script: [python -m spacy_domainlm step dutch train], help: Train domains and levels}
+  - {name: nl-self-train, script: [python -m spacy_domainlm step dutch self-train], help: Learn from guessed labels}
   - {name: nl-evaluate, script: [python -m spacy_domainlm step dutch evaluate], help: Score on held-out labels}
   - {name: nl-package, script: [python -m spacy_domainlm step dutch package], help: Build the Dutch wheels}
   - {name: fetch, script: [python -m spacy_domainlm step surgical fetch], help: Fetch and verify the public corpora}
@@ -83,6 +89,7 @@ commands:
   - {name: full-roles, script: [python -m spacy_domainlm step full roles], help: Learn roles from general English}
   - {name: full-entities, script: [python -m spacy_domainlm step full entities], help: Learn public entities}
   - {name: full-train, script: [python -m spacy_domainlm step full train], help: Train the components from those}
+  - {name: full-self-train, script: [python -m spacy_domainlm step full self-train], help: Learn from guessed labels}
   - {name: full-package, script: [python -m spacy_domainlm step full package], help: Score and build the wheels}
   - {name: publish, script: [python -m spacy_domainlm step surgical publish], help: Gather the wheels in packages/}
   - {name: summary, script: [python -m spacy_domainlm step surgical summary], help: Print scores and an example}

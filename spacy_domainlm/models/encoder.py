@@ -1,6 +1,7 @@
 """The architecture of the shared `transformer`: each sentence is encoded once, on its own."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, pairwise
@@ -29,6 +30,7 @@ from .fast.onednn import fast_products
 from .fast.unpadded import mean_of_top_layers
 from .runtime import has_fast_bf16, share_cores
 from .storage import EncoderShim
+from .tuning import TunedTop, check_tunable
 from .windows import Windower, batches_by_length, token_bounds
 
 Window = tuple[int, ...]
@@ -47,17 +49,22 @@ def build_sentence_encoder(
     share_repeats: bool = True,
     restore_case: bool = False,
     keep_last_layer: bool = False,
+    tuned_layers: int = 0,
 ) -> Model:
     """A model for spacy-transformers' `transformer`. A piece's vector is the mean of the top `layers` layers.
 
     When it is fine-tuned, the encoder learns at `learn_rate_scale` times the optimizer's rate.
+    With `tuned_layers`, only so many of its top layers learn.
     With `share_repeats`, a sentence that occurs twice in a batch is encoded once.
     With `restore_case`, stretches in capitals and sentences in lower case are read in ordinary case.
     With `keep_last_layer`, that layer alone is a second tensor of `trf_data`, for `domainlm_vectors`.
     """
     if layers < 1:
         raise DomainLMError(f"The encoder's `layers` is {layers}; it must be 1 or more.")
-    return SentenceEncoder(name, layers, batch_pieces, learn_rate_scale, share_repeats, restore_case, keep_last_layer)
+    if tuned_layers < 0:
+        raise DomainLMError(f"tuned_layers is {tuned_layers}; it must be 0 or more.")
+    settings = (learn_rate_scale, share_repeats, restore_case, keep_last_layer, tuned_layers)
+    return SentenceEncoder(name, layers, batch_pieces, *settings)
 
 
 def sentences_of(docs: Sequence[Doc]) -> list[list[Span]]:
@@ -97,7 +104,7 @@ def _try_as_encoder(encoder: Any, name: str) -> None:
 
 @dataclass
 class FeatureCache:
-    """A frozen encoder's output by window, so that training computes it once for all epochs."""
+    """The output of an encoder's frozen part by window, so that training computes it once for all epochs."""
 
     max_bytes: int
     used_bytes: int = 0
@@ -124,6 +131,7 @@ class SentenceEncoder(TransformerModel):
         share_repeats: bool = True,
         restore_case: bool = False,
         keep_last_layer: bool = False,
+        tuned_layers: int = 0,
     ) -> None:
         super().__init__(name, sentences_of, {}, {}, False, {})
         take_over(self, _forward, encoder_shim())
@@ -137,16 +145,29 @@ class SentenceEncoder(TransformerModel):
         self.share_repeats = share_repeats
         self.restore_case = restore_case
         self.keep_last_layer = keep_last_layer
+        self.tuned_layers = tuned_layers
         self.cache: FeatureCache | None = None
+        self._top: TunedTop | None = None
+
+    @property
+    def top(self) -> TunedTop:
+        if self._top is None or self._top.encoder is not self.transformer:
+            check_tunable(self.transformer.config, self.tuned_layers)
+            self._top = TunedTop(self.transformer, self.tuned_layers, self.top_layers)
+        return self._top
 
     def finish_update(self, optimizer: Any) -> None:
-        scaled: Any = partial(optimizer, lr_scale=self.learn_rate_scale)
-        super().finish_update(scaled)
+        if self.tuned_layers:
+            self.top.step(optimizer.learn_rate * self.learn_rate_scale)
+        else:
+            scaled: Any = partial(optimizer, lr_scale=self.learn_rate_scale)
+            super().finish_update(scaled)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle what is saved: once a module has given its hidden states, it has hooks that cannot be pickled."""
         settings = (self.source, self.top_layers, self.batch_pieces, self.learn_rate_scale, self.share_repeats)
-        return SentenceEncoder, (*settings, self.restore_case, self.keep_last_layer), self.to_bytes()
+        more = (self.restore_case, self.keep_last_layer, self.tuned_layers)
+        return SentenceEncoder, (*settings, *more), self.to_bytes()
 
     def __setstate__(self, state: bytes) -> None:
         share_cores()
@@ -160,23 +181,48 @@ class SentenceEncoder(TransformerModel):
         module = self.transformer
         if is_train and is_int8(module):
             raise DomainLMError("An optimized encoder cannot learn: freeze it, or train the original pipeline.")
-        cache = None if is_train else self.cache
+        if self.tuned_layers and (is_train or self.cache is not None):
+            return self._through_top(windows, is_train)
+        module.train(is_train)
+        whole = partial(mean_of_top_layers, module, count=self.top_layers, and_last=self.keep_last_layer)
+        with torch.set_grad_enabled(is_train):
+            return self._by_window(whole, windows, None if is_train else self.cache)
+
+    def fill_cache(self, docs: list[Doc]) -> None:
+        windows = [window for windows, _ in _layouts(self, docs) for window in windows]
+        if self.tuned_layers:
+            self._by_window(self.top.below, windows, self.cache)
+        else:
+            self.encode(windows, False)
+
+    def _through_top(self, windows: list[Window], is_train: bool) -> list[torch.Tensor]:
+        below, found = self._by_window(self.top.below, windows, self.cache), {}
+        for batch in batches_by_length(list(map(len, windows)), 4 * self.batch_pieces, waste=1):
+            states, lengths = torch.cat([below[i].float() for i in batch]), [len(windows[i]) for i in batch]
+            with torch.set_grad_enabled(is_train), self._products(rough=True):
+                mixed = self.top.above(states, lengths, is_train, self.keep_last_layer)
+            found.update(zip(batch, mixed.split(lengths), strict=True))
+        return [found[i] for i in range(len(windows))]
+
+    def _by_window(self, compute: Callable, windows: list[Window], cache: FeatureCache | None) -> list[torch.Tensor]:
         known = cache.features if cache else {}
-        found = {window: known[window].to(module.device) for window in windows if window in known}
+        found = {window: known[window].to(self.transformer.device) for window in windows if window in known}
         todo = [window for window in (dict.fromkeys(windows) if self.share_repeats else windows) if window not in found]
-        if todo:
-            module.train(is_train)
-            rough = cache is not None and has_fast_bf16(module.device)  # dropout in the heads is far noisier
-            with torch.set_grad_enabled(is_train), torch.autocast(module.device.type, torch.bfloat16, rough):
-                for batch in batches_by_length([len(window) for window in todo], self.batch_pieces):
-                    rows = [todo[i] for i in batch]
-                    with fast_products():
-                        mixed = mean_of_top_layers(module, rows, self.top_layers, self.keep_last_layer)
-                    for window, features in zip(rows, mixed.split(list(map(len, rows))), strict=True):
-                        found[window] = features
-                        if cache:
-                            cache.add(window, features)
+        with self._products(rough=cache is not None):
+            for batch in batches_by_length([len(window) for window in todo], self.batch_pieces):
+                rows = [todo[i] for i in batch]
+                for window, features in zip(rows, compute(rows).split(list(map(len, rows))), strict=True):
+                    found[window] = features
+                    if cache:
+                        cache.add(window, features)
         return [found[window] for window in windows]
+
+    @contextmanager
+    def _products(self, rough: bool) -> Iterator[None]:
+        """Training can do with bfloat16: dropout in the heads is far noisier."""
+        device = self.transformer.device
+        with torch.autocast(device.type, torch.bfloat16, rough and has_fast_bf16(device)), fast_products():
+            yield
 
 
 class _Batch(FullTransformerBatch):
@@ -194,10 +240,7 @@ def _init(model: SentenceEncoder, X: Any = None, Y: Any = None) -> None:
 def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[FullTransformerBatch, Callable]:
     if model.transformer is None:
         raise DomainLMError("The transformer has no weights yet: call nlp.initialize(), or load a trained pipeline.")
-    windower = Windower(model.tokenizer, model.transformer)
-    spans = sentences_of(docs)
-    capitals = (model.attrs[CAPITALS] or {}) if model.restore_case else None
-    layouts = [_lay_out(doc, own, windower, capitals) for doc, own in zip(docs, spans, strict=True)]
+    layouts = _layouts(model, docs)
     features = model.encode([window for windows, _ in layouts for window in windows], is_train)
     outputs, doc_data = [], []
     limits = pairwise(accumulate((len(windows) for windows, _ in layouts), initial=0))
@@ -214,7 +257,7 @@ def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[F
         return docs
 
     empty = TransformerData.empty()
-    return _Batch(spans, empty.wordpieces, empty.model_output, empty.align, doc_data), backprop
+    return _Batch(sentences_of(docs), empty.wordpieces, empty.model_output, empty.align, doc_data), backprop
 
 
 def words_as_read(doc: Doc) -> list[str]:
@@ -227,6 +270,12 @@ def _respell(sentence: Span, capitals: Capitals) -> Iterator[tuple[int, str]]:
     words = [plain(token.text) for token in sentence]
     pairs = zip(words, in_ordinary_case(words, capitals), strict=True)
     return ((i, new) for i, (old, new) in enumerate(pairs, sentence.start) if new != old)
+
+
+def _layouts(model: SentenceEncoder, docs: list[Doc]) -> list[tuple[list[Window], Ragged]]:
+    windower = Windower(model.tokenizer, model.transformer)
+    capitals = (model.attrs[CAPITALS] or {}) if model.restore_case else None
+    return [_lay_out(doc, own, windower, capitals) for doc, own in zip(docs, sentences_of(docs), strict=True)]
 
 
 def _lay_out(

@@ -1,6 +1,6 @@
 """What lets `spacy train` train heads on a frozen encoder, and on two corpora at once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from spacy import registry
@@ -35,9 +35,22 @@ def create_joined_corpus(
     return read
 
 
+@registry.readers("domainlm.WithGuesses.v1")
+def create_corpus_with_guesses(
+    labels: Callable[[Language], Iterable[Example]], guesses: Path | None, repeats: int = 1
+) -> Callable[[Language], Iterator[Example]]:
+    """For self-training: a corpus, so many times over, and a DocBin of what another pipeline found."""
+
+    def read(nlp: Language) -> Iterator[Example]:
+        yield from list(labels(nlp)) * repeats
+        yield from Corpus(guesses)(nlp) if guesses else ()
+
+    return read
+
+
 @registry.callbacks("domainlm.frozen_encoder.v1")
 def create_frozen_encoder(component: str = "transformer", cache_megabytes: int = 2000) -> Callable[[Language], None]:
-    """For `[initialize.before_init]`: load the encoder and teach it case. If it is frozen, encode the corpora once."""
+    """For `[initialize.before_init]`: load the encoder, teach it case, and cache what its frozen part gives."""
 
     def prepare(nlp: Language) -> None:
         transformer = nlp.get_pipe(component)
@@ -62,7 +75,7 @@ def create_frozen_encoder(component: str = "transformer", cache_megabytes: int =
                 for example in train
                 for sentence in sentences_of([example.predicted])[0]
             )
-        if not (frozen and cache_megabytes):
+        if not ((frozen or model.tuned_layers) and cache_megabytes):
             return
         reuse_memory(large_too=False)
         model.cache = FeatureCache(cache_megabytes * 2**20)
@@ -70,7 +83,7 @@ def create_frozen_encoder(component: str = "transformer", cache_megabytes: int =
         del train, dev
         with tqdm(total=sum(map(len, docs)), desc="Encoding", unit=" tokens", mininterval=2) as progress:
             for batch in minibatch(docs, 256):
-                model.predict(batch)
+                model.fill_cache(batch)
                 progress.update(sum(map(len, batch)))
                 if model.cache.used_bytes > 0.99 * model.cache.max_bytes:
                     break

@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +24,17 @@ from ..models.encoder import encoder_shim, load_hf_objects
 from ..models.fast.int8 import is_int8, quantize
 from ..models.masked_scoring import MaskedScorer, head_of
 from ..models.runtime import share_cores
+from ..models.tuning import top_layers_of, with_top_layers
 from ..models.windows import Windower
 from ..text.spelling import MASK
 from . import masked_lm_extensions
 
 
 class MaskedLM:
-    """Scores docs when asked to. With `share`, it saves the head alone, and borrows that component's encoder."""
+    """Scores docs when asked to. With `share`, it borrows that component's encoder.
+
+    It then saves the head alone, and the language model's own top layers if that component tunes its.
+    """
 
     def __init__(self, nlp: Language, name: str, model_name: str | None, share: str | None, eager: bool) -> None:
         self.name = name
@@ -57,11 +63,24 @@ class MaskedLM:
             "head": safetensors.torch.save({k: w.clone() for k, w in head.state_dict().items() if k not in tied}),
             "tied": tied,
         }
+        if tuned := self.share in self._nlp.component_names and getattr(self._shared(), "tuned_layers", 0):
+            self._state["top_layers"] = [
+                safetensors.torch.save(layer.state_dict()) for layer in top_layers_of(model.base_model, tuned)
+            ]
         self._adopt(None if self.share else encoder_shim(load_hf_objects(self.model_name)))
 
     def follow_int8(self, typical: Sequence[str]) -> None:
-        """Become a model of its own on the int8 encoder. A shared one must have been rounded by its component."""
+        """Become a model of its own on the int8 encoder. A shared one must have been rounded by its component.
+
+        One that has top layers of its own must come before that component: it rounds a copy of the rest.
+        """
         tokenizer, encoder = self._encoder()
+        if self.has_top_layers:
+            encoder = deepcopy(self._with_top_layers(encoder))
+            self._own_encoder = encoder_shim(
+                replace(objects_of(self._shared().layers[0].shims[0]), transformer=encoder)
+            )
+            del self._state["top_layers"]
         if self._own_encoder is not None:
             quantize(encoder, Windower(tokenizer, encoder).first_windows(typical))
         elif not is_int8(encoder):
@@ -70,6 +89,18 @@ class MaskedLM:
         whole = hashlib.sha256((self.fingerprint + rounded).encode()).hexdigest()[: len(rounded)]
         self._state = {**self._state, "encoder_fingerprint": rounded, "fingerprint": whole}
         self._adopt(self._own_encoder)
+
+    @property
+    def has_top_layers(self) -> bool:
+        return "top_layers" in self._state
+
+    def _with_top_layers(self, encoder: Any) -> Any:
+        if not self.has_top_layers:
+            return encoder
+        layers = deepcopy(top_layers_of(encoder, len(self._state["top_layers"])))
+        for layer, weights in zip(layers, self._state["top_layers"], strict=True):
+            layer.load_state_dict(safetensors.torch.load(weights))
+        return with_top_layers(encoder, layers)
 
     def _adopt(self, own_encoder: HFShim | None) -> None:
         self._own_encoder = own_encoder
@@ -82,6 +113,7 @@ class MaskedLM:
         """The model, which is put together on first use."""
         if self._scorer is None:
             tokenizer, encoder = self._encoder()
+            encoder = self._with_top_layers(encoder)
             if fingerprint(encoder) != self._state["encoder_fingerprint"]:
                 raise DomainLMError(
                     f"'{self.name}' was made for other weights than those of '{self.share}'. "
@@ -106,8 +138,10 @@ class MaskedLM:
             raise DomainLMError(f"'{self.name}' was saved without an encoder: to stop sharing one, initialize it anew.")
         if self.share not in self._nlp.component_names:
             raise DomainLMError(f"'{self.name}' shares the encoder of '{self.share}', which this pipeline lacks.")
-        model = self._nlp.get_pipe(self.share).model  # type: ignore[attr-defined]
-        return model.tokenizer, model.transformer
+        return self._shared().tokenizer, self._shared().transformer
+
+    def _shared(self) -> Any:
+        return self._nlp.get_pipe(self.share).model  # type: ignore[arg-type, attr-defined]
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))

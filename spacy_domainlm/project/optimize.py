@@ -73,9 +73,12 @@ def optimize_pipeline(
     original = observe(nlp, sentences)
 
     typical = _typical(lang)  # never the user's, which would leave a trace
+    first = [scorer for scorer in scorers if scorer.has_top_layers]
+    for scorer in first:
+        scorer.follow_int8(typical)
     for encoder in encoders:
         quantize(encoder.transformer, Windower(encoder.tokenizer, encoder.transformer).first_windows(typical))
-    for scorer in scorers:
+    for scorer in (scorer for scorer in scorers if scorer not in first):
         scorer.follow_int8(typical)
     nlp.meta.update({_OPTIMIZED: True, "name": f"{package_name(nlp)}_int8", "performance": {}})
     others = [name for name in nlp.meta.get("requirements", ()) if not name.replace("-", "_").startswith(LIBRARY)]
@@ -83,7 +86,7 @@ def optimize_pipeline(
     with replacing(output_dir) as folder:
         nlp.to_disk(folder)
         type(nlp.vocab.strings)(strings).to_disk(folder / "vocab" / "strings.json")  # without the sample's words
-        del nlp, encoders, scorers
+        del nlp, encoders, scorers, first
         report = {
             "megabytes": round(_bytes_in(folder) / 1e6, 1),
             "share_of_size": round(_bytes_in(folder) / size, 3),

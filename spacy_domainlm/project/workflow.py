@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import DomainLMError
 from ..evaluation.score_lines import change_lines, score_lines
@@ -15,13 +15,17 @@ from ..formats.records import LabelledDocument
 from ..permissions import made_from, restricted_folder
 from .corrections import HELD_OUT_FILE, Corrections, divide
 from .steps import Steps
+from .variables import PROJECT_FILE, read_project
+
+if TYPE_CHECKING:
+    from spacy.language import Language
 
 PACKAGES = Path("packages")
 _WEIGHT = 3
 
 
 class Build(Steps):
-    """A subclass says where its results go, checks its settings, and adds `labels` and `train`."""
+    """A subclass says where its results go, checks its settings, and adds `labels` and `_training_config`."""
 
     always = ("bundle",)
     text_dir: Path
@@ -32,7 +36,7 @@ class Build(Steps):
     wheels_dir: Path
     card_file: Path
     name_variable = "name"
-    variable_prefix = ""  # of `labels`, `text` and `corrections`
+    variable_prefix = ""  # of `labels`, `text`, `corrections`, `tuned_layers` and `self_train`
     shown: Sequence[str] = ()  # the variables that `settings` prints; by default all
 
     def check(self) -> None:
@@ -45,6 +49,8 @@ class Build(Steps):
         check_rejects(self)
         self.check()
         self._check_corrections()
+        self._check_tuned_layers()
+        self._check_self_training()
         write_json(self.writes(f"metrics/{self.prefix}settings.json"), values)
 
     def corpus(self, **settings: Any) -> None:
@@ -65,14 +71,94 @@ class Build(Steps):
         report = pretrain(self.reads(self.text_dir), self.writes(self.lm_dir), recipe)
         self.show({name: report[name] for name in ("steps", "epochs", "heldout_loss_before", "heldout_loss")})
 
-    def _train(self, config: str | Path, model: Path, settings: Mapping[str, Any]) -> None:
-        """`spacy train`, into the folder above `model`."""
-        from spacy.cli.train import train
+    def train(self) -> None:
+        from .self_training import check_labels
+
+        config, is_first = self._tuned_config(), bool(self._amount("self_train"))
+        if is_first:
+            check_labels(self.labels_dir, config["nlp"]["lang"])
+        self._train(config, self._first_pipeline if is_first else self.pipeline_dir)
+
+    def self_train(self) -> None:
+        if not (count := self._amount("self_train")):
+            print(f"{self.variable_prefix}self_train is 0, so there is no self-training.")
+            return
+        from ..pipeline.loading import load_pipeline
+        from .self_training import STEPS_FACTOR, add_guesses
+        from .training import initialized
+
+        config, first = self._tuned_config(), self.reads(self._first_pipeline)
+        for name in {"max_steps", "eval_frequency"} & config["training"].keys():
+            config["training"][name] = STEPS_FACTOR * config.interpolate()["training"][name]
+        nlp, text = initialized(config, self.number("gpu_id")), self.reads(self.text_dir)
+        guesses = self.writes(first.with_name("guesses.spacy"))
+        self.show(add_guesses(nlp, load_pipeline(first), text, self.labels_dir, count, guesses))
+        self._run_training(nlp, self.pipeline_dir)
+
+    @property
+    def _first_pipeline(self) -> Path:
+        """The one that labels the text for self-training."""
+        folder = self.pipeline_dir.parent
+        return folder.with_name(f"{folder.name}-first") / self.pipeline_dir.name
+
+    def _check_self_training(self) -> None:
+        prefix, step = self.variable_prefix, f"{self.prefix}self-train"
+        if not self._amount("self_train"):
+            return
+        if self[f"{prefix}text"] in ("", "none"):
+            raise DomainLMError(f"{prefix}self_train needs unlabelled notes: name them in {prefix}text.")
+        if not any(step in steps for steps in read_project(Path()).get("workflows", {}).values()):
+            raise DomainLMError(f"{PROJECT_FILE} lacks the step '{step}': take it from that of a new project.")
+
+    def _training_config(self) -> Any:
+        raise NotImplementedError
+
+    def _base(self) -> str | None:
+        """The model whose layers the encoder has, if there is one before pre-training."""
+        return self["base"]
+
+    def _amount(self, name: str) -> int:
+        """A variable that is off at 0. A project from before it existed lacks it."""
+        name = self.variable_prefix + name
+        if (amount := self.number(name) if name in self else 0) < 0:
+            raise DomainLMError(f"{name} is {amount}; it must be 0 or more.")
+        return amount
+
+    def _check_tuned_layers(self) -> None:
+        from ..models.checkpoints import load_config
+        from ..models.tuning import check_tunable
+
+        if (count := self._amount("tuned_layers")) and (base := self._base()):
+            check_tunable(load_config(base), count)
+
+    def _tuned_config(self) -> Any:
+        from .training import tune_top_layers
+
+        config = self._training_config()
+        if count := self._amount("tuned_layers"):
+            tune_top_layers(config, count)
+        return config
+
+    def _read_config(self, path: str | Path, settings: Mapping[str, Any] | None = None) -> Any:
+        from spacy.util import load_config
+
+        config = load_config(self.reads(path), overrides=dict(settings or {}))
+        if terms := config.get("paths", {}).get("terms"):
+            self.reads(terms)
+        return config
+
+    def _train(self, config: Any, model: Path) -> None:
+        from .training import initialized
+
+        self._run_training(initialized(config, self.number("gpu_id")), model)
+
+    def _run_training(self, nlp: "Language", model: Path) -> None:
+        """Into the folder above `model`."""
+        from .training import run_training
 
         if model == self.pipeline_dir:
             self._keep_old_pipeline()
-        config, output = self.reads(config), restricted_folder(self.writes(model).parent)
-        train(config, output, use_gpu=self.number("gpu_id"), overrides=dict(settings))
+        run_training(nlp, restricted_folder(self.writes(model).parent), self.number("gpu_id"))
 
     def evaluate(self) -> None:
         from ..evaluation.pipeline import evaluate_pipeline

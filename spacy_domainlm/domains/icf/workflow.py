@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...errors import DomainLMError
 from ...files import replacing
@@ -27,7 +27,7 @@ class DutchBuild(Build):
     card_file = Path("configs/dutch-card.yml")
     shown = (
         "nl_labels nl_encoder nl_text nl_text_col nl_base nl_recipe nl_max_steps nl_config nl_train_steps nl_layers "
-        "nl_corrections gpu_id nl_name version encoding sep rejects"
+        "nl_corrections nl_tuned_layers nl_self_train gpu_id nl_name version encoding sep rejects"
     ).split()
 
     def check(self) -> None:
@@ -48,10 +48,15 @@ class DutchBuild(Build):
             self.reads(self[name])
         prepare_dutch_encoder(self, self.writes(self.text_dir), self.writes(self.lm_dir), self.writes(_CONFIG))
 
-    def train(self) -> None:
+    def _base(self) -> str | None:
+        if self["nl_text"] == _NO_TEXT:
+            return self["nl_encoder"]
+        return None if _recipe(self).strategy == "scratch" else self["nl_base"]
+
+    def _training_config(self) -> Any:
         self.reads(self.labels_dir)
         self.reads(self["nl_encoder"] if self["nl_text"] == _NO_TEXT else self.lm_dir)
-        self._train(_CONFIG, self.pipeline_dir, {"training.max_steps": self.number("nl_train_steps")})
+        return self._read_config(_CONFIG, {"training.max_steps": self.number("nl_train_steps")})
 
 
 def check_dutch_settings(settings: Mapping[str, str]) -> None:

@@ -29,7 +29,7 @@ class SurgicalBuild(Build):
     card_file = Path("configs/surgical-card.yml")
     shown = (
         "text text_col labels corrections entity_labels encoding sep rejects pseudonymise base recipe max_steps "
-        "max_minutes config train_steps gpu_id name version"
+        "max_minutes config train_steps tuned_layers self_train gpu_id name version"
     ).split()
 
     def check(self) -> None:
@@ -44,20 +44,13 @@ class SurgicalBuild(Build):
         output = self.writes(self.labels_dir)
         self.show(convert_labels(inputs, output, entity_labels=allowed or None, corrections=corrections))
 
-    def train(self, settings: Mapping[str, str] | None = None) -> None:
+    def _training_config(self, settings: Mapping[str, str] | None = None) -> Any:
         self.reads(self.labels_dir)
-        self._train_on_lm(self["config"], self.pipeline_dir, "train_steps", settings or {})
+        return self._config_on_lm(self["config"], "train_steps", settings)
 
-    def _train_on_lm(self, config: str, model: Path, steps: str, settings: Mapping[str, str]) -> None:
+    def _config_on_lm(self, config: str, steps: str, settings: Mapping[str, str] | None = None) -> Any:
         self.reads(self.lm_dir)
-        self._train(config, model, {"training.max_steps": self.number(steps), **settings})
-
-    def _train(self, config: str | Path, model: Path, settings: Mapping[str, Any]) -> None:
-        from spacy.util import load_config
-
-        if terms := load_config(config).get("paths", {}).get("terms"):
-            self.reads(terms)
-        super()._train(config, model, settings)
+        return self._read_config(config, {"training.max_steps": self.number(steps), **(settings or {})})
 
     def publish(self) -> None:
         from ...project.wheels import publish_all
@@ -96,7 +89,7 @@ class SurgicalBuild(Build):
         self.metrics_file = Path("metrics/surgical-finetuned.json")
         self.reads(self.labels_dir)
         self.reads(self.lm_dir)
-        self._train("configs/surgical-finetune.cfg", self.pipeline_dir, {})
+        self._train(self._read_config("configs/surgical-finetune.cfg"), self.pipeline_dir)
         self.evaluate()
 
     def fetch(self) -> None:
@@ -136,14 +129,14 @@ class FullBuild(SurgicalBuild):
 
     def roles(self) -> None:
         self.reads(_EWT)
-        self._train_on_lm("configs/roles.cfg", _ROLES, "roles_steps", {})
+        self._train(self._config_on_lm("configs/roles.cfg", "roles_steps"), _ROLES)
 
     def entities(self) -> None:
         self.reads(_PUBLIC_ENTITIES)
         self.reads(self.labels_dir)
-        self._train_on_lm("configs/entities.cfg", _ENTITIES, "entities_steps", {})
+        self._train(self._config_on_lm("configs/entities.cfg", "entities_steps"), _ENTITIES)
 
-    def train(self, settings: Mapping[str, str] | None = None) -> None:
+    def _training_config(self, settings: Mapping[str, str] | None = None) -> Any:
         paths = {
             "paths.train": self.labels_dir / "train.spacy",
             "paths.dev": self.labels_dir / "dev.spacy",
@@ -151,7 +144,7 @@ class FullBuild(SurgicalBuild):
             "initialize.components.srl.start_from": self.reads(_ROLES),
             "initialize.components.srl.rolesets": self.reads(_ROLESETS),
         }
-        super().train({name: path.as_posix() for name, path in paths.items()})
+        return super()._training_config({name: path.as_posix() for name, path in paths.items()})
 
     def package(self, sources: Path | None = None) -> None:
         self.evaluate()

@@ -4,7 +4,7 @@ Encoders with BERT's layout run their own modules on the packed pieces; any othe
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from typing import Any
 
 import torch
@@ -65,22 +65,32 @@ def _positions(rows: Rows, padding_index: int | None) -> list[int]:
     return positions
 
 
-def _top_layers(encoder: Any, rows: Rows, count: int, wanted: Tensor | None = None) -> Iterator[Tensor]:
+def embedded(encoder: Any, rows: Rows) -> Tensor:
+    """What the first layer reads."""
     positions = _positions(rows, encoder.embeddings.position_embeddings.padding_idx)
     ids, places = torch.tensor([[list(chain.from_iterable(rows))], [positions]], device=encoder.device)
-    states = encoder.embeddings(input_ids=ids, position_ids=places, token_type_ids=torch.zeros_like(ids))[0]
+    return encoder.embeddings(input_ids=ids, position_ids=places, token_type_ids=torch.zeros_like(ids))[0]
+
+
+def _top_layers(encoder: Any, rows: Rows, count: int, wanted: Tensor | None = None) -> Iterator[Tensor]:
+    states, lengths = embedded(encoder, rows), list(map(len, rows))
     if is_int8(encoder):
-        yield from encoder.encoder(states, list(map(len, rows)), count, wanted)
-        return
-    runs = [(len(list(run)), length) for length, run in groupby(map(len, rows))]
-    depth = len(encoder.encoder.layer)
-    for number, layer in enumerate(encoder.encoder.layer, 1):
+        return iter(encoder.encoder(states, lengths, count, wanted))
+    layers = encoder.encoder.layer
+    return islice(through_layers(layers, states, lengths, wanted), max(len(layers) - count, 0), None)
+
+
+def through_layers(
+    layers: Any, states: Tensor, lengths: Sequence[int], wanted: Tensor | None = None
+) -> Iterator[Tensor]:
+    """Each layer's output. Of the last, only the `wanted` rows, if there are such."""
+    runs = [(len(list(run)), length) for length, run in groupby(lengths)]
+    for number, layer in enumerate(layers, 1):
         context = _attend(layer.attention.self, states, runs)
-        if wanted is not None and number == depth:
+        if wanted is not None and number == len(layers):
             context, states = context[wanted], states[wanted]
         states = layer.feed_forward_chunk(layer.attention.output(context, states))
-        if number > depth - count:
-            yield states
+        yield states
 
 
 def _attend(attention: Any, states: Tensor, runs: list[tuple[int, int]]) -> Tensor:

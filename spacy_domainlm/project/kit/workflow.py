@@ -3,7 +3,6 @@
 import logging
 import math
 import re
-import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from ...errors import DomainLMError
 from ...formats.documents import find_files
 from ...formats.records import LabelledDocument
-from ...permissions import restricted_folder
 from ..corrections import names_in
 from ..variables import PROJECT_FILE
 from ..workflow import PACKAGES, Build, add_masked_lm, check_inputs
@@ -27,6 +25,7 @@ STEPS = {
     "corpus": "Clean and split the text",
     "pretrain": "Adapt the encoder to the text",
     "train": "Train the heads",
+    "self-train": "Train again with guessed labels of the text",
     "evaluate": "Score on whole held-out documents",
     "package": "Build the wheels",
     "summary": "Print the scores",
@@ -45,9 +44,9 @@ def is_own_project(folder: Path) -> bool:
     return (folder / PROJECT_FILE).is_file() and b"step own " in (folder / PROJECT_FILE).read_bytes()
 
 
-def steps_for(tokens: int, frames: bool = False) -> int:
-    """More labels get more steps but fewer passes. With frames, each step takes about thrice as long."""
-    return max(200, round((3.5 if frames else 5) * math.sqrt(tokens)))
+def steps_for(tokens: int, frames: bool = False, tuned: bool = False) -> int:
+    """More labels get more steps but fewer passes. With frames or tuned layers, each step takes much longer."""
+    return max(200, round((2.5 if tuned else 3.5 if frames else 5) * math.sqrt(tokens)))
 
 
 class OwnBuild(Build):
@@ -98,17 +97,14 @@ class OwnBuild(Build):
         if self._has_text():
             super().pretrain()
 
-    def train(self) -> None:
+    def _training_config(self) -> Any:
         from spacy.tokens import DocBin
-        from spacy.training.initialize import init_nlp
-        from spacy.training.loop import train
 
         from ...models.checkpoints import has_masked_lm
-        from ...pipeline.loading import use_gpu
 
         config, encoder = self._config(), self.model(self.lm_dir if self["text"] else self["base"])
         tokens = sum(map(len, DocBin().from_disk(self.reads(self.labels_dir) / "train.spacy").tokens))
-        auto = steps_for(tokens, frames="srl" in config["nlp"]["pipeline"])
+        auto = steps_for(tokens, frames="srl" in config["nlp"]["pipeline"], tuned=bool(self._amount("tuned_layers")))
         steps = auto if self["train_steps"] == "auto" else self.number("train_steps")
         between = max(1, math.ceil(steps / _CHECKPOINTS))
         config["paths"]["encoder"] = encoder
@@ -116,12 +112,11 @@ class OwnBuild(Build):
         if self["text"] or has_masked_lm(encoder):
             add_masked_lm(config, encoder)
         self.show({"tokens": tokens, "steps": config["training"]["max_steps"]})
-        use_gpu(gpu_id := self.number("gpu_id"))
-        nlp = init_nlp(config, use_gpu=gpu_id)
+        return config
+
+    def _run_training(self, nlp: "Language", model: Path) -> None:
         nlp.meta["name"] = self["name"]
-        self._keep_old_pipeline()
-        output = restricted_folder(self.writes(self.pipeline_dir).parent)
-        train(nlp, output, use_gpu=gpu_id, stdout=sys.stdout, stderr=sys.stderr)
+        super()._run_training(nlp, model)
 
     def evaluate(self) -> None:
         """From the labels as they were written, so that those which cannot be learnt count too."""
@@ -145,9 +140,7 @@ class OwnBuild(Build):
         return bool(self["text"])
 
     def _config(self) -> Any:
-        from spacy.util import load_config
-
-        return load_config(self.reads(self["config"]))
+        return self._read_config(self["config"])
 
     def _blank(self) -> "Language":
         """The tokenizer and the splitter of the config."""
