@@ -2,16 +2,17 @@
 
 import copy
 import functools
-import io
 import struct
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import catalogue
 import srsly.msgpack
 import torch
+from spacy_transformers import Transformer
 from torch import Tensor, nn
 from transformers import AutoModelForMaskedLM
 from transformers.initialization import no_init_weights
@@ -96,17 +97,30 @@ def objects_of(shim: Any) -> Any:
     return shim._hfmodel
 
 
+def set_objects(shim: Any, objects: Any) -> None:
+    """spacy-transformers 2.0, as above."""
+    shim._hfmodel, shim._model = objects, objects.transformer
+
+
 def take_over(model: Any, forward: Callable[..., Any], shim: Any) -> None:
     """The TransformerModel of spacy-transformers 2.0 takes neither its forward pass nor what stores its encoder."""
     model._func = forward
     model.layers[0].shims[0] = shim
 
 
-def stored_config(data: bytes) -> dict[str, Any]:
-    """In the bytes of a shim of spacy-transformers 2.0 the encoder's config comes first, so no weight is read."""
-    message = srsly.msgpack.Unpacker(io.BytesIO(data), raw=False, strict_map_key=False)
-    message.read_map_header()
-    return {message.unpack(): message.unpack()}["config"]
+@functools.cache
+def read_encoders_from_their_files() -> None:
+    """The `transformer` of spacy-transformers 2.0 reads its model's whole file first."""
+    original = Transformer.from_disk
+
+    @functools.wraps(original)
+    def from_disk(self: Any, path: str | Path, *, exclude: Iterable[str] = ()) -> Any:
+        if "model" not in exclude and getattr(self.model, "reads_own_file", False):
+            self.model.from_disk(Path(path, "model"))
+            exclude = [*exclude, "model"]
+        return original(self, path, exclude=exclude)
+
+    Transformer.from_disk = from_disk  # type: ignore[method-assign]
 
 
 def drop_graph_bytes(session: Any) -> None:

@@ -1,5 +1,6 @@
 """The architecture of the shared `transformer`: each sentence is encoded once, on its own."""
 
+import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,7 +20,7 @@ from thinc.api import Model, get_torch_default_device, torch2xp, xp2torch
 from thinc.types import Ragged
 from transformers.utils.generic import ModelOutput
 
-from .._compat import take_over
+from .._compat import read_encoders_from_their_files, take_over
 from ..errors import DomainLMError
 from ..text.case import Capitals, in_ordinary_case
 from ..text.spelling import plain
@@ -29,7 +30,7 @@ from .fast.int8 import BERT_LAYOUT, is_int8
 from .fast.onednn import fast_products
 from .fast.unpadded import mean_of_top_layers
 from .runtime import has_fast_bf16, share_cores
-from .storage import EncoderShim
+from .storage import EncoderShim, read_model
 from .tuning import TunedTop, check_tunable
 from .windows import Windower, batches_by_length, token_bounds
 
@@ -122,6 +123,8 @@ class SentenceEncoder(TransformerModel):
     A doc's `trf_data` has one row, with the pieces of all its windows and no padding.
     """
 
+    reads_own_file = True
+
     def __init__(
         self,
         name: str,
@@ -135,6 +138,7 @@ class SentenceEncoder(TransformerModel):
     ) -> None:
         super().__init__(name, sentences_of, {}, {}, False, {})
         take_over(self, _forward, encoder_shim())
+        read_encoders_from_their_files()
         self.init = _init
         self.attrs["name"] = ""  # attrs are saved, and a folder's name may say whose machine it was
         self.attrs[CAPITALS] = None
@@ -173,6 +177,15 @@ class SentenceEncoder(TransformerModel):
         share_cores()
         self.from_bytes(state)
 
+    def from_bytes(self, bytes_data: bytes) -> "SentenceEncoder":
+        read_model(self, io.BytesIO(bytes_data))
+        return self
+
+    def from_disk(self, path: Path | str) -> "SentenceEncoder":
+        with Path(path).open("rb") as file:
+            read_model(self, file)
+        return self
+
     def copy(self) -> "SentenceEncoder":
         raise DomainLMError("The sentence encoder is shared, not copied: source 'transformer' along with the heads.")
 
@@ -196,7 +209,7 @@ class SentenceEncoder(TransformerModel):
             self.encode(windows, False)
 
     def _through_top(self, windows: list[Window], is_train: bool) -> list[torch.Tensor]:
-        below, found = self._by_window(self.top.below, windows, self.cache), {}
+        below, found = self._by_window(self.top.below, windows, self.cache), dict[int, torch.Tensor]()
         for batch in batches_by_length(list(map(len, windows)), 4 * self.batch_pieces, waste=1):
             states, lengths = torch.cat([below[i].float() for i in batch]), [len(windows[i]) for i in batch]
             with torch.set_grad_enabled(is_train), self._products(rough=True):

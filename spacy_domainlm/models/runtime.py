@@ -57,7 +57,7 @@ def reuse_memory(large_too: bool = True) -> None:
 
 
 def release_memory() -> None:
-    """Hand back what glibc has kept. Loading a pipeline leaves several copies of its weights behind."""
+    """Hand back what glibc has kept. Loading a pipeline leaves a lot behind."""
     gc.collect()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -1,53 +1,131 @@
-"""Store an encoder and its tokenizer as spacy-transformers does, and read them back exactly."""
+"""Store an encoder and its tokenizer as spacy-transformers does, and read them back exactly, with no copy between.
 
+The file is Thinc's msgpack. That holds the shim's msgpack as bytes, and that holds the weights' safetensors as bytes.
+Their own readers would copy the weights out of each in turn.
+"""
+
+import io
 import json
-from collections.abc import Mapping
-from functools import partial
+import tempfile
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, BinaryIO
 
+import torch
 from spacy_transformers.data_classes import HFObjects
 from spacy_transformers.layers.hf_shim import HFShim
-from transformers import AutoConfig, AutoModel
+from srsly.msgpack import Unpacker, UnpackException
+from thinc.api import Model, get_torch_default_device
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from .._compat import objects_of, stored_config, without_random_weights
+from .._compat import set_objects, without_random_weights
+from ..errors import DomainLMError
 from .checkpoints import fit_mask
 from .fast.int8 import MARK, make_room
 from .runtime import prepare_process
 
 _LOST_EPSILON = 1e-12  # BERT's, and the only one in use that rounds to 0
+_BYTES = {b"\xc4": 1, b"\xc5": 2, b"\xc6": 4}  # msgpack's marks for bytes, and the size of the length that follows
+_TYPES = {
+    **{"F64": torch.float64, "F32": torch.float32, "F16": torch.float16, "BF16": torch.bfloat16},
+    **{"I64": torch.int64, "I8": torch.int8, "U8": torch.uint8, "BOOL": torch.bool},
+}
 
 
 class EncoderShim(HFShim):
     def __init__(self, objects: HFObjects) -> None:
-        super().__init__(objects, grad_scaler_config={}, model_cls=_Unfilled)
+        super().__init__(objects, grad_scaler_config={})
 
     def from_bytes(self, bytes_data: bytes) -> "EncoderShim":
-        """spacy-transformers passes the config through a file of JSON whose numbers have ten decimals."""
-        self.config_cls = SimpleNamespace(from_pretrained=partial(_exact_config, stored_config(bytes_data)))
-        super().from_bytes(bytes_data)
-        if (tokenizer := objects_of(self).tokenizer) is not None:
-            fit_mask(tokenizer)
+        return self.read(io.BytesIO(bytes_data))
+
+    def read(self, file: BinaryIO) -> "EncoderShim":
+        """From its message at the file's position, which it leaves after that."""
+        message: dict[str, Any] = {}
+        for _ in range(_next(file, "read_map_header")):
+            if (key := _next(file)) == "state" and message["config"]:
+                size = _size_of_bytes(file)
+                message[key] = file.seek(size, io.SEEK_CUR) - size
+            else:
+                message[key] = _next(file)
+        objects, end = HFObjects(None, None, None, {}, {}), file.tell()
+        if message["config"]:
+            objects = _unfilled(message["config"], message["tokenizer"])
+            file.seek(message["state"])
+            _fill(objects.transformer, file)
+            objects.transformer.to(get_torch_default_device())
+        set_objects(self, objects)
+        file.seek(end)
         return self
 
 
-def _exact_config(settings: Mapping[str, Any], file: Path) -> Any:
-    """A pipeline that version 0.1.0 loaded and saved again has the rounded epsilon in it."""
+def read_model(model: Model, file: BinaryIO) -> None:
+    """`model.from_bytes`, for a model whose shims are all an `EncoderShim`."""
+    message: dict[str, Any] = {}
+    for _ in range(_next(file, "read_map_header")):
+        if (key := _next(file)) != "shims":
+            message[key] = _next(file)
+            continue
+        message[key] = [[] for _ in range(_next(file, "read_array_header"))]
+        for node in model.walk():
+            shims: list[Any] = node.shims[: _next(file, "read_array_header")]
+            for shim in shims:
+                _size_of_bytes(file)
+                shim.read(file)
+    model.from_dict(message)
+
+
+def _next(file: BinaryIO, method: str = "unpack") -> Any:
+    """An unpacker reads ahead, so the file is put back to the end of what it gave."""
+    start, unpacker = file.tell(), Unpacker(file, raw=False, strict_map_key=False)
+    try:
+        value = getattr(unpacker, method)()
+    except (UnpackException, ValueError):
+        raise _damaged() from None
+    file.seek(start + unpacker.tell())
+    return value
+
+
+def _size_of_bytes(file: BinaryIO) -> int:
+    if (mark := file.read(1)) not in _BYTES:
+        raise _damaged()
+    return int.from_bytes(file.read(_BYTES[mark]), "big")
+
+
+def _damaged() -> DomainLMError:
+    return DomainLMError("The pipeline's encoder is damaged or incomplete: copy or install the pipeline again.")
+
+
+def _unfilled(settings: dict[str, Any], tokenizer_files: dict[str, Any]) -> HFObjects:
+    """The encoder has no weights yet. Drawing random ones first would double the time to load."""
+    prepare_process()
+    # Version 0.1.0 rounded the epsilon, in a pipeline that it loaded and saved again.
     lost = {name: _LOST_EPSILON for name, value in settings.items() if name.endswith("norm_eps") and value == 0}
-    file.write_text(json.dumps({**settings, **lost}), encoding="utf-8")
-    return AutoConfig.from_pretrained(file)
+    options = tokenizer_files.pop("kwargs", {})
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "config.json").write_text(json.dumps({**settings, **lost}), encoding="utf-8")
+        for name, content in tokenizer_files.items():
+            Path(folder, Path(name).name).write_bytes(content)
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(folder, **{**options, "trust_remote_code": False})
+    fit_mask(tokenizer)
+    config.name_or_path = ""  # it is that of the temporary folder
+    with without_random_weights():
+        encoder = AutoModel.from_config(config, trust_remote_code=False)
+    if hasattr(config, MARK):
+        make_room(encoder)
+    return HFObjects(
+        tokenizer, encoder, tokenizer_files.get(tokenizer.vocab_files_names.get("vocab_file", ""), b""), {}, {}
+    )
 
 
-class _Unfilled:
-    """Builds the model that stored weights are read into. Drawing random ones first would double the time to load."""
-
-    @staticmethod
-    def from_config(config: Any, **settings: Any) -> Any:
-        prepare_process()
-        config.name_or_path = ""  # it is that of a temporary file
-        with without_random_weights():
-            encoder = AutoModel.from_config(config, trust_remote_code=False, **settings)
-        if hasattr(config, MARK):
-            make_room(encoder)
-        return encoder
+def _fill(module: torch.nn.Module, file: BinaryIO) -> None:
+    """From the safetensors at the file's position, straight into the module's own memory."""
+    header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+    start = file.tell()
+    for name, weights in module.state_dict().items():
+        if name not in header or header[name]["shape"] != list(weights.shape):
+            raise _damaged()
+        stored = weights.to("cpu", _TYPES[header[name]["dtype"]]).contiguous()  # as a rule, no copy
+        file.seek(start + header[name]["data_offsets"][0])
+        file.readinto(stored.view(-1).view(torch.uint8).numpy())  # type: ignore[attr-defined]
+        weights.copy_(stored)

@@ -46,13 +46,13 @@ class TunedTop:
         states = [embedded(self.encoder, rows)]
         states += through_layers(lower, states[0], list(map(len, rows)))
         also_read = states[len(states) + len(self.layers) - self.read :]
-        return torch.cat([states[-1], sum(also_read) / self.read], 1) if also_read else states[-1]
+        return torch.cat([states[-1], torch.stack(also_read).sum(0) / self.read], 1) if also_read else states[-1]
 
     def above(self, below: Tensor, lengths: list[int], is_train: bool, and_last: bool) -> Tensor:
         """With `and_last`, the last layer's vector follows the mean."""
         states, *shares = below.split(self.encoder.config.hidden_size, 1)
         outputs = list(through_layers(self.layers.train(is_train), states, lengths))
-        mean = sum(outputs[-self.read :]) / self.read + sum(shares)
+        mean = torch.stack(outputs[-self.read :]).sum(0) / self.read + sum(shares)
         return torch.cat([mean, outputs[-1]], 1) if and_last else mean
 
     def step(self, rate: float) -> None:

@@ -63,7 +63,7 @@ class MaskedLM:
             "head": safetensors.torch.save({k: w.clone() for k, w in head.state_dict().items() if k not in tied}),
             "tied": tied,
         }
-        if tuned := self.share in self._nlp.component_names and getattr(self._shared(), "tuned_layers", 0):
+        if tuned := getattr(self._shared(), "tuned_layers", 0) if self.share in self._nlp.component_names else 0:
             self._state["top_layers"] = [
                 safetensors.torch.save(layer.state_dict()) for layer in top_layers_of(model.base_model, tuned)
             ]
