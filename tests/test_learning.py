@@ -5,6 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy
 import pytest
 import spacy
 import srsly
@@ -18,11 +19,13 @@ from spacy.training.initialize import init_nlp
 
 from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.files import read_json
+from spacy_domainlm.models.bio import label_share
 from spacy_domainlm.models.checkpoints import load_encoder
 from spacy_domainlm.models.fast.unpadded import mean_of_top_layers
 from spacy_domainlm.models.masked_scoring import MaskedScorer
 from spacy_domainlm.models.tuning import TunedTop, check_tunable
 from spacy_domainlm.pipeline.records import doc_to_record, gold_record, record_to_doc
+from spacy_domainlm.project import self_training
 from spacy_domainlm.project.optimize import optimize_pipeline
 from spacy_domainlm.project.self_training import check_labels, guess_labels, sample_sentences
 from spacy_domainlm.project.training import tune_top_layers
@@ -117,6 +120,17 @@ def test_guesses_are_labels_of_every_kind(nlp, dutch):
     assert english["cats"] == {"PROCEDURAL": 1, "NON_PROCEDURAL": 0} and english["frames"][0]["roleset"] == "clip.90"
     assert [entity["label"] for entity in english["entities"]] == ["ANATOMY", "INSTRUMENT"]
     assert [name for name, value in icf["cats"].items() if value] == list(icf["icf_levels"]) == ["FAC"]
+
+
+def test_an_entity_whose_label_is_in_doubt_is_not_learnt(nlp, monkeypatch):
+    assert label_share(numpy.log([[0.5, 0.1, 0.3, 0.05, 0.05], [0.2, 0.0001, 0.4, 0.2, 0.2]]), 0) == pytest.approx(
+        0.5, abs=1e-3
+    )
+    (sure,) = guess_labels(nlp, [SENTENCE])
+    monkeypatch.setattr(self_training, "_SURE", 1.1)
+    (unsure,) = guess_labels(nlp, [SENTENCE])
+    assert unsure["unknown"] == sure["entities"] != [] and unsure["entities"] == sure["unknown"] == []
+    assert {token.ent_iob_ for token in record_to_doc(nlp, unsure)} == {"", "O"}
 
 
 def test_labels_of_whole_notes_are_not_self_trained(tmp_path):

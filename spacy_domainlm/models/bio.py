@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy
 from numpy.typing import NDArray
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax, logsumexp, softmax
 
 UNKNOWN = -1
 IMPOSSIBLE = -1e9
@@ -51,6 +51,12 @@ def cross_entropy(
 def doubts(scores: NDArray, lengths: Sequence[int]) -> NDArray:
     """For each row, the chance that its likeliest tag is wrong, among all valid taggings of its sequence."""
     return 1 - _marginals(numpy.exp(log_softmax(scores.astype("d"), axis=1)) + 1e-30, lengths)[1].max(1)
+
+
+def label_share(scores: NDArray, label: int) -> float:
+    """Given that these rows are a span, the chance of this label at the row where that is least."""
+    shares = softmax(scores[:, 1:].astype("d"), axis=1)
+    return float(shares[:, 2 * label : 2 * label + 2].sum(1).min())
 
 
 def _marginals(weights: NDArray, lengths: Sequence[int]) -> tuple[NDArray, NDArray]:

@@ -50,6 +50,17 @@ class EntityTagger(Head):
     def doubts(self, batch: Batch) -> NDArray:
         return bio.doubts(self.run(batch)[0], [len(sentence.tokens) for sentence in batch.sentences])
 
+    def label_shares(self, batch: Batch) -> list[dict[tuple[int, int], float]]:
+        """For each doc, how sure it is of the label of each entity that it finds, by the entity's offsets."""
+        shares: list[dict[tuple[int, int], float]] = [{} for _ in batch.docs]
+        if batch.sentences:
+            (scores,) = self.run(batch)
+            for sentence in batch.sentences:
+                for start, end, label in bio.decode(own := scores[sentence.rows]):
+                    span = sentence.to_span(start, end, "")
+                    shares[sentence.doc_index][span.start_char, span.end_char] = bio.label_share(own[start:end], label)
+        return shares
+
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         gold = batch.by_sentence(map(self._gold, examples))
         truths = numpy.concatenate([sentence.tags(own) for sentence, own in zip(batch.sentences, gold, strict=True)])

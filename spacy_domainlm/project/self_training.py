@@ -9,14 +9,18 @@ from typing import Any
 import srsly
 from spacy.language import Language
 from spacy.tokens import DocBin
+from spacy.util import minibatch
 from spacy.vocab import Vocab
 from tqdm import tqdm
 
 from ..errors import DomainLMError
 from ..files import replacing
-from ..formats.records import TextRecord, text_key
+from ..formats.records import TextRecord, edges, text_key
 from ..pipeline.annotations.classes import chosen
+from ..pipeline.cleaner import cleaners_of
+from ..pipeline.head import Batch
 from ..pipeline.labels.docbins import write_training_docs
+from ..pipeline.ner import EntityTagger
 from ..pipeline.records import doc_to_record, label_fields
 from ..text.conventions import conventions_for
 from ..text.sentences import sentence_bounds
@@ -24,6 +28,7 @@ from .training import ENCODER
 
 STEPS_FACTOR = 2  # the new pipeline has more to learn from
 _GUESSES_A_LABEL = 4  # beyond this, the labelled sentences are repeated
+_SURE = 0.8
 _LONGEST = 1000  # characters; a longer sentence is seldom one
 
 
@@ -53,12 +58,19 @@ def sample_sentences(corpus_dir: Path, count: int, labelled: Iterable[str]) -> l
 
 
 def guess_labels(teacher: Language, sentences: Sequence[str]) -> Iterator[TextRecord]:
-    """What the pipeline finds, as sure as if a person had labelled it."""
-    for doc in teacher.pipe(tqdm(sentences, "Labelling", delay=2, mininterval=2), batch_size=256):
-        record: Any = {"text": doc.text, **label_fields(doc_to_record(doc))}
-        record.pop("sentences", None)
-        record["cats"] = {name: float(name in chosen(doc.cats)) for name in doc.cats}
-        yield record
+    """What the pipeline finds, as if a person had labelled it. An entity whose label is in doubt stays unlabelled."""
+    taggers = [pipe for _, pipe in teacher.pipeline if isinstance(pipe, EntityTagger)]
+    for texts in minibatch(tqdm(sentences, "Labelling", delay=2, mininterval=2), 256):
+        batch = Batch(teacher.pipe(texts, batch_size=len(texts), disable=cleaners_of(teacher)))
+        for doc, *shares in zip(batch.docs, *(tagger.label_shares(batch) for tagger in taggers), strict=True):
+            record: Any = {"text": doc.text, **label_fields(doc_to_record(doc))}
+            record.pop("sentences", None)
+            record["cats"] = {name: float(name in chosen(doc.cats)) for name in doc.cats}
+            unsure = {place for own in shares for place, share in own.items() if share < _SURE}
+            if "entities" in record:
+                record["unknown"] = [entity for entity in record["entities"] if edges(entity) in unsure]
+                record["entities"] = [entity for entity in record["entities"] if edges(entity) not in unsure]
+            yield record
 
 
 def repeats_of_labels(labelled: int, guessed: int) -> int:

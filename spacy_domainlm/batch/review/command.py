@@ -26,6 +26,7 @@ from .sentences import candidates, scheme_of
 
 _SHORTLIST = 20_000  # only so many of the most doubtful sentences are kept in memory
 _LONGEST_NOTE = 10_000  # characters; a book counts as many notes, so that some of it can be held out
+_NO_FOLDERS = (".jsonl", ".csv", ".tsv", ".xlsx", ".parquet", ".spacy", ".txt", ".ann", ".xml")
 
 log = logging.getLogger(__name__)
 
@@ -53,17 +54,7 @@ class _Review(Job):
         self.scheme, self.known, self.tasks = Scheme(), set[bytes](), list[Task]()
         self.for_brat = output.suffix.lower() != ".json"
         if self.for_brat:
-            if output.suffix.lower() in (
-                ".jsonl",
-                ".csv",
-                ".tsv",
-                ".xlsx",
-                ".parquet",
-                ".spacy",
-                ".txt",
-                ".ann",
-                ".xml",
-            ):
+            if output.suffix.lower() in _NO_FOLDERS:
                 raise DomainLMError(
                     f"The output {output} must end in .json, for Label Studio, or be a folder for brat."
                 )

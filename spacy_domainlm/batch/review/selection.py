@@ -1,22 +1,22 @@
-"""Which sentences are most worth a person's time: those with the most doubt for their length, and each doubt once."""
+"""Which sentences are most worth a person's time: short ones, with doubts that many other sentences raise too."""
 
 import heapq
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy
 from spacy.language import Language
 from spacy.tokens import Doc, Token
 
+from ...pipeline.cleaner import cleaners_of
 from ...pipeline.head import Batch, Head
 
 Doubts = Mapping[str, float]  # of a sentence, by word
 DOUBTS = "domainlm_doubts"  # in a doc's user data: a number for each token
-_CLEANERS = ("domainlm_cleaner", "doc_cleaner")
 _LEAST = 0.002  # even a word that raises no doubt is worth seeing once
-_AGAIN = 0.3  # what a word's doubt still counts after each picked sentence that has the word
-_OVERHEAD = 8  # opening a sentence takes as long as reading so many words
+_AGAIN = 0.2  # what a word's doubt still counts after each picked sentence that has the word
+_OVERHEAD = 2  # opening a sentence takes as long as reading so many words
 
 
 def select(nlp: Language, sentences: Sequence[str], count: int) -> list[int]:
@@ -27,7 +27,7 @@ def select(nlp: Language, sentences: Sequence[str], count: int) -> list[int]:
 
 def with_doubts(nlp: Language, docs: list[Doc]) -> list[Doc]:
     """Annotate the docs, and ask each head how sure it is before the encoder's output is dropped."""
-    cleaners = [name for name in nlp.pipe_names if nlp.get_pipe_meta(name).factory in _CLEANERS]
+    cleaners = cleaners_of(nlp)
     docs = list(nlp.pipe(docs, batch_size=len(docs), disable=cleaners))
     for doc in docs:
         doc.user_data[DOUBTS] = numpy.zeros(len(doc))
@@ -50,21 +50,25 @@ def doubts_of(tokens: Iterable[Token]) -> dict[str, float]:
     return doubts
 
 
-def worth(doubts: Doubts, seen: Mapping[str, int] | None = None) -> float:
-    """`seen` counts the sentences picked so far that have each word."""
-    times = seen or {}
-    return sum(doubt * _AGAIN ** times.get(word, 0) for word, doubt in doubts.items()) / (len(doubts) + _OVERHEAD)
+def worth(doubts: Doubts, weights: Mapping[str, float] | None = None) -> float:
+    total = sum(doubt * (weights[word] if weights else 1) for word, doubt in doubts.items())
+    return total / (len(doubts) + _OVERHEAD)
 
 
 def choose(sentences: Sequence[Doubts], count: int) -> list[int]:
-    """Greedily. A sentence's worth can only fall, so only the one on top needs working out again."""
-    waiting = sorted((-worth(doubts), n) for n, doubts in enumerate(sentences))
-    seen, chosen = Counter[str](), list[int]()
+    """A word weighs as much as all its doubts together, since a label for it may settle them all.
+
+    A sentence's worth can only fall, so only the one on top needs working out again.
+    """
+    weights, chosen = defaultdict[str, float](float), list[int]()
+    for word, doubt in (pair for doubts in sentences for pair in doubts.items()):
+        weights[word] += doubt
+    waiting = sorted((-worth(doubts, weights), n) for n, doubts in enumerate(sentences))
     while waiting and len(chosen) < count:
         _, n = heapq.heappop(waiting)
-        if waiting and (now := (-worth(sentences[n], seen), n)) > waiting[0]:
+        if waiting and (now := (-worth(sentences[n], weights), n)) > waiting[0]:
             heapq.heappush(waiting, now)
         else:
             chosen.append(n)
-            seen.update(sentences[n].keys())
+            weights.update({word: _AGAIN * weights[word] for word in sentences[n]})
     return chosen
