@@ -39,6 +39,8 @@ vars:
   nl_tuned_layers: 0
   nl_self_train: 0
   nl_name: medical_pipeline
+  small_base: ""                    # for `small`: its encoder, if not the default. `bundle` carries one that is named
+  small_minutes: 45
   mirror: ""                        # for `full`: a folder with the public corpora, so that none is downloaded
   opt_in: ""                        # for `full`: any of textbook, medmentions and ncbi, with commas between
   full_recipe: configs/pretrain-full.cfg
@@ -61,6 +63,7 @@ workflows:
      nl-encoder, nl-train, nl-self-train, nl-evaluate, nl-package, publish, summary]
   surgical: [settings, corpus, labels, pretrain, train, self-train, evaluate, package, publish, summary]
   dutch: [nl-settings, nl-labels, nl-encoder, nl-train, nl-self-train, nl-evaluate, nl-package, publish, summary]
+  small: [settings, corpus, labels, pretrain, train, self-train, distil, small-package, publish]
   full:
     [settings, fetch, full-labels, full-corpus, full-pretrain, full-roles, full-entities, full-train,
      full-self-train, full-package, publish, summary]
@@ -82,6 +85,8 @@ commands:
   - {name: nl-self-train, script: [python -m spacy_domainlm step dutch self-train], help: Learn from guessed labels}
   - {name: nl-evaluate, script: [python -m spacy_domainlm step dutch evaluate], help: Score on held-out labels}
   - {name: nl-package, script: [python -m spacy_domainlm step dutch package], help: Build the Dutch wheels}
+  - {name: distil, script: [python -m spacy_domainlm step surgical distil], help: Teach a small pipeline on the text}
+  - {name: small-package, script: [python -m spacy_domainlm step surgical small-package], help: Score it and build it}
   - {name: fetch, script: [python -m spacy_domainlm step surgical fetch], help: Fetch and verify the public corpora}
   - {name: full-labels, script: [python -m spacy_domainlm step full labels], help: Convert them and the labels}
   - {name: full-corpus, script: [python -m spacy_domainlm step full corpus], help: Mix the text with prose}

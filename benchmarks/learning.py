@@ -23,8 +23,8 @@ from spacy_domainlm.evaluation.plots import colour
 from spacy_domainlm.evaluation.significance import compare_measures
 from spacy_domainlm.project.self_training import STEPS_FACTOR, guess_labels, repeats_of_labels
 
-START, ROUNDS, POOL = 100, (100, 100, 200), 4000  # sentences
-CURVE_STEPS, TENTH_STEPS = 200, 400
+START, ROUNDS, POOL = 100, (100, 200), 4000  # sentences
+CURVE_STEPS, TENTH_STEPS = 200, 300
 RESULTS = "learning.jsonl"
 app = typer.Typer()
 

@@ -1,11 +1,11 @@
-"""Commands that score, extend, optimize and package a trained pipeline."""
+"""Commands that score, extend, distil, optimize and package a trained pipeline."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from .common import AsJson, Encoding, GpuId, Pipeline, TextCol, app, show
+from .common import AsJson, Encoding, GpuId, Pipeline, Separator, TextCol, app, show
 
 
 @app.command()
@@ -66,6 +66,28 @@ def add_terms(
         encoding=encoding,
     )
     show(counts, as_json)
+
+
+@app.command()
+def distil(
+    pipeline: Pipeline,
+    text: Annotated[Path, typer.Argument(help="Your notes: a file or a folder. They need no labels.")],
+    output_dir: Path,
+    labels: Annotated[Path | None, typer.Option(help="Labels to learn from too, in any format.")] = None,
+    max_minutes: Annotated[float, typer.Option(help="The time for all of it, over all runs if it resumes.")] = 45,
+    base: Annotated[str | None, typer.Option(help="The small encoder, if not the default for the language.")] = None,
+    layers: Annotated[int, typer.Option(help="How many of its layers to keep.")] = 4,
+    text_col: TextCol = "text",
+    encoding: Encoding = None,
+    sep: Separator = None,
+    as_json: AsJson = False,
+) -> None:
+    """Teach a small, fast pipeline to annotate your text as this one does, and print how far they agree."""
+    from ..project.distil import distil_pipeline
+
+    reading: Any = {"text_col": text_col, "encoding": encoding, "separator": sep}
+    settings: Any = {"labels": labels, "max_minutes": max_minutes, "base": base, "layers": layers}
+    show(distil_pipeline(pipeline, text, output_dir, **settings, **reading), as_json)
 
 
 @app.command()

@@ -48,9 +48,14 @@ def cross_entropy(
     return float(-total[truths != UNKNOWN].sum()), gradient
 
 
+def chances(scores: NDArray, lengths: Sequence[int]) -> NDArray:
+    """For each row, the chance of each tag among all valid taggings of its sequence."""
+    return _marginals(numpy.exp(log_softmax(scores.astype("d"), axis=1)) + 1e-30, lengths)[1]
+
+
 def doubts(scores: NDArray, lengths: Sequence[int]) -> NDArray:
-    """For each row, the chance that its likeliest tag is wrong, among all valid taggings of its sequence."""
-    return 1 - _marginals(numpy.exp(log_softmax(scores.astype("d"), axis=1)) + 1e-30, lengths)[1].max(1)
+    """For each row, the chance that its likeliest tag is wrong."""
+    return 1 - chances(scores, lengths).max(1)
 
 
 def label_share(scores: NDArray, label: int) -> float:

@@ -102,6 +102,14 @@ def copy_weights(model: Model, source: Model, rows: Mapping[str, tuple[Sequence[
         weights[shared] = theirs[name][[there[names[0][row]] for row in shared]]
 
 
+def copy_tables(model: Model, source: Model) -> None:
+    """What a head has learnt of spelling and of sections, which holds on any encoder and at any width."""
+    theirs = dict(network_of(source.shims[0]).named_modules())
+    for name, module in network_of(model.shims[0]).named_modules():
+        if isinstance(module, torch.nn.EmbeddingBag):
+            module.load_state_dict(theirs[name].state_dict())
+
+
 def is_initialized(model: Model) -> bool:
     return bool(model.shims[0].cfg)
 

@@ -29,6 +29,15 @@ def with_top_layers(encoder: Any, layers: nn.ModuleList) -> Any:
     return with_submodule(encoder, "encoder", with_submodule(encoder.encoder, "layer", stack))
 
 
+def keep_lowest_layers(encoder: Any, count: int) -> None:
+    """For a student. It sees each sentence only a few times, so it needs no dropout."""
+    encoder.encoder.layer = encoder.encoder.layer[:count]
+    encoder.config.update({"num_hidden_layers": count, "hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0})
+    for module in encoder.modules():
+        if isinstance(module, nn.Dropout):
+            module.p = 0.0
+
+
 class TunedTop:
     """An encoder in two parts. Together they give the mean of its top `read` layers, as the whole does."""
 

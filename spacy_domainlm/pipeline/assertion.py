@@ -28,6 +28,7 @@ _COLUMNS = [slice(*ends) for ends in pairwise(accumulate(map(len, ANSWERS.values
 MARKED = {answer: aspect for aspect, answers in ANSWERS.items() for answer in answers[1:]}  # all but the usual ones
 
 _MARKED_WEIGHT = 2.0  # they are rare
+_TOKEN_WEIGHT = 0.3  # for a student: few of the tokens will ever be judged
 
 log = logging.getLogger(__name__)
 
@@ -119,6 +120,14 @@ class AssertionClassifier(Head):
             for key in self.spans_keys if self.count_all else ():
                 if key in doc.spans:
                     doc.spans[key].attrs[COUNT_ALL] = True
+
+    def posed(self, batch: Batch, questions: Sequence[Any]) -> tuple[tuple[Any, ...], Callable]:
+        """Of every token, since any may be in an entity that another pipe sets."""
+
+        def chances(scores: NDArray) -> list[NDArray]:
+            return [_TOKEN_WEIGHT * numpy.hstack([softmax(scores[:, own], axis=1) for own in _COLUMNS])]
+
+        return batch.inputs(_contexts(batch)), chances
 
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         gold = [list(example.reference.spans.get(KEY, ())) for example in examples]

@@ -14,6 +14,7 @@ import numpy
 import spacy
 import srsly
 from numpy.typing import NDArray
+from scipy.special import expit
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc, Span
@@ -244,6 +245,22 @@ class Head(TrainablePipe):
         """For each row of a batch that it has annotated, how many of its decisions there it expects to be wrong."""
         return numpy.zeros(batch.sentences[-1].rows.stop)
 
+    def questions(self, batch: Batch) -> list[Any]:
+        """What it would ask its model about a batch besides the text, as plain data, to ask a student the same."""
+        return []
+
+    def posed(self, batch: Batch, questions: Sequence[Any]) -> tuple[tuple[Any, ...], Callable]:
+        """The model's input, and a function from its outputs to the chances that they stand for."""
+        return batch.inputs(), lambda scores: [expit(scores)]
+
+    def learn(self, batch: Batch, inputs: tuple[Any, ...], get_loss: Callable, sgd: Optimizer | None) -> float:
+        outputs, backprop = self.model.begin_update(inputs)
+        loss, gradients = get_loss(*outputs)
+        backprop([(gradient / len(batch.sentences)).astype("f") for gradient in gradients])
+        if sgd:
+            self.finish_update(sgd)
+        return loss / len(batch.sentences)
+
     def update(
         self,
         examples: Iterable[Example],
@@ -260,13 +277,7 @@ class Head(TrainablePipe):
         batch = Batch(example.predicted for example in examples)
         if batch.sentences:
             self._check(batch, needs_features=False)
-            inputs, get_loss = self.objective(examples, batch)
-            outputs, backprop = self.model.begin_update(inputs)
-            loss, gradients = get_loss(*outputs)
-            backprop([(gradient / len(batch.sentences)).astype("f") for gradient in gradients])
-            losses[self.name] += loss / len(batch.sentences)
-            if sgd:
-                self.finish_update(sgd)
+            losses[self.name] += self.learn(batch, *self.objective(examples, batch), sgd)
         return losses
 
     def _check(self, batch: Batch, needs_features: bool) -> None:

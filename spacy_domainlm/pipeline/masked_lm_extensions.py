@@ -45,7 +45,10 @@ def claim(doc: Doc, owner: Owner) -> None:
 
 def _fingerprint(doc: Doc) -> str:
     if doc._.get(_FINGERPRINT) is None:
-        raise DomainLMError("The doc has not been through a 'masked_lm' component, or was stored without user data.")
+        raise DomainLMError(
+            "The doc has not been through a 'masked_lm' component, or was stored without user data. "
+            "A small pipeline has no language model: score with the one that it was distilled from."
+        )
     return doc._.get(_FINGERPRINT)
 
 

@@ -61,6 +61,9 @@ class EntityTagger(Head):
                     shares[sentence.doc_index][span.start_char, span.end_char] = bio.label_share(own[start:end], label)
         return shares
 
+    def posed(self, batch: Batch, questions: Sequence[Any]) -> tuple[tuple[Any, ...], Callable]:
+        return batch.inputs(), lambda scores: [bio.chances(scores, [len(own.tokens) for own in batch.sentences])]
+
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         gold = batch.by_sentence(map(self._gold, examples))
         truths = numpy.concatenate([sentence.tags(own) for sentence, own in zip(batch.sentences, gold, strict=True)])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, softmax
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -98,15 +98,9 @@ class SemanticRoleLabeller(Head):
         predicates: list[Predicate] = []
 
         def pick(verb_scores: NDArray) -> list[Predicate]:
-            for sentence in batch.sentences:
-                scores = verb_scores[sentence.rows]
-                likely = expit(scores[:, 0]) >= self.cfg["threshold"]
-                chosen = likely if given is None else [i in given[sentence.doc_index] for i in sentence.tokens]
-                for words in self._predicates(numpy.flatnonzero(chosen).tolist(), scores, given is not None):
-                    span = sentence.to_span(words.start, words.stop, "")
-                    if given is not None or not senses.by_lemma or any(map(str.isalpha, span.text)):
-                        found.append((sentence, words, senses.choose(span[0], scores[words.start])))
-                        predicates.append(senses.predicate(sentence, words.start, found[-1][2]))
+            for number, words, roleset in self._find(batch, verb_scores, given):
+                found.append((batch.sentences[number], words, roleset))
+                predicates.append(senses.predicate(batch.sentences[number], words.start, roleset))
             return predicates
 
         outputs = self.run(batch, pick)
@@ -123,6 +117,20 @@ class SemanticRoleLabeller(Head):
             confidence = [scores[start, 2 * role + 1] - scores[start, 0] for start, _, role in roles]
             frames[sentence.doc_index] += frames_of(frame, confidence) if senses.by_lemma else [frame]
         return frames
+
+    def _find(
+        self, batch: Batch, verb_scores: NDArray, given: Sequence[Collection[int]] | None = None
+    ) -> Iterator[tuple[int, range, str]]:
+        """Each predicate's sentence, its positions there, and its roleset."""
+        senses, likely = self.senses, expit(verb_scores[:, 0]) >= self.cfg["threshold"]
+        for number, sentence in enumerate(batch.sentences):
+            scores, chosen = verb_scores[sentence.rows], likely[sentence.rows]
+            if given is not None:
+                chosen = [i in given[sentence.doc_index] for i in sentence.tokens]
+            for words in self._predicates(numpy.flatnonzero(chosen).tolist(), scores, given is not None):
+                span = sentence.to_span(words.start, words.stop, "")
+                if given is not None or not senses.by_lemma or any(map(str.isalpha, span.text)):
+                    yield number, words, senses.choose(span[0], scores[words.start])
 
     def _predicates(self, starts: list[int], scores: NDArray, keep_all: bool) -> Iterator[range]:
         """The positions of each. The last column says that a token goes on with the predicate before it."""
@@ -158,6 +166,25 @@ class SemanticRoleLabeller(Head):
             for predicate, own in zip(predicates, _split(roles, predicates), strict=True):
                 doubts[predicate.context[predicate.position]] += own.max()
         return doubts
+
+    def questions(self, batch: Batch) -> list[Any]:
+        return [(number, words.start, roleset) for number, words, roleset in self._find(batch, self.run(batch, [])[0])]
+
+    def posed(self, batch: Batch, questions: Sequence[Any]) -> tuple[tuple[Any, ...], Callable]:
+        asked = [(batch.sentences[number], position, roleset) for number, position, roleset in questions]
+        predicates = [self.senses.predicate(*own) for own in asked]
+
+        def chances(verb_scores: NDArray, *role_scores: NDArray) -> list[NDArray]:
+            verbs, alone = numpy.zeros_like(verb_scores), [0, -1] if self.cfg.get("long_predicates") else [0]
+            verbs[:, alone] = expit(verb_scores[:, alone])
+            for sentence, position, _ in asked:
+                if columns := self.senses.columns(sentence.span.doc[sentence.tokens[position]]):
+                    row = sentence.first_row + position
+                    verbs[row, columns] = softmax(verb_scores[row, columns])
+            lengths = [len(predicate.context) for predicate in predicates]
+            return [verbs * _VERB_WEIGHT, *(bio.chances(scores, lengths) for scores in role_scores)]
+
+        return batch.inputs(predicates), chances
 
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         senses = self.senses

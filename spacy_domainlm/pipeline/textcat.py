@@ -81,6 +81,9 @@ class SentenceCategorizer(Head):
         lengths = [len(sentence.tokens) for sentence in batch.sentences]
         return (wrong / lengths).repeat(lengths)
 
+    def posed(self, batch: Batch, questions: Sequence[Any]) -> tuple[tuple[Any, ...], Callable]:
+        return batch.inputs(), lambda scores: [self._probabilities(scores)]
+
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         def get_loss(scores: NDArray) -> tuple[float, list[NDArray]]:
             pooled = self.cfg.get("pooling") == "mean"

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from spacy.language import Language
 
 PACKAGES = Path("packages")
+_SMALL = Path("training/small")
 _WEIGHT = 3
 
 
@@ -169,7 +170,7 @@ class Build(Steps):
     def _write_metrics(self, results: dict[str, Any]) -> None:
         from ..evaluation.change import measure_change
 
-        if self._corrections_path:
+        if self._corrections_path and self.pipeline_dir != _SMALL:
             old, labels = self.reads(self._old_pipeline), self.reads(self.labels_dir / HELD_OUT_FILE)
             results["corrections"] = measure_change(old if old.is_dir() else None, self.pipeline_dir, labels)
         write_json(self.writes(self.metrics_file), results)
@@ -223,13 +224,30 @@ class Build(Steps):
         wheels = package_pipeline(
             self.reads(self.pipeline_dir),
             self.writes(self.wheels_dir),
-            name=self[self.name_variable],
+            name=self[self.name_variable] + "_small" * (self.pipeline_dir == _SMALL),
             version=self["version"],
             card=self.reads(self.card_file),
             metrics=self.reads(self.metrics_file),
             sources=sources,
         )
         print(*wheels, sep="\n")
+
+    def distil(self) -> None:
+        from .distil import distil_pipeline
+
+        if not self["text"]:
+            raise DomainLMError("The small pipeline learns from unlabelled notes: name them in text.")
+        text, labels = self.reads(self.text_dir / "train.jsonl"), self.reads(self.labels_dir / "train.spacy")
+        base, minutes = self["small_base"] and self.model(self["small_base"]), self.number("small_minutes", float)
+        teacher, output = self.reads(self.pipeline_dir), self.writes(_SMALL)
+        self.show(distil_pipeline(teacher, text, output, labels=labels, max_minutes=minutes, base=base))
+
+    def small_package(self) -> None:
+        """Scored as the large one is, so that the two compare."""
+        self.pipeline_dir, self.metrics_file = _SMALL, Path("metrics/small.json")
+        self.wheels_dir = self.wheels_dir if self.wheels_dir == PACKAGES else self.wheels_dir.with_name("small")
+        self.evaluate()
+        self.package()
 
     def summary(self, *more_metrics: Path) -> None:
         metrics = [self.reads(path) for path in (self.metrics_file, *more_metrics)]
@@ -238,7 +256,8 @@ class Build(Steps):
     def bundle(self, *more_models: str, project: Path | None = None) -> None:
         from .bundle import write_bundle
 
-        models = {variable: self[variable] for variable in ("base", *more_models)}
+        small = ["small_base"] if self.get("small_base") else []
+        models = {variable: self[variable] for variable in ("base", *more_models, *small)}
         finder = self.get("pseudonymise", "patterns") or "auto"
         self.show(write_bundle(Path("bundle"), models, listed(self["bundle_extras"]), project=project, finder=finder))
 

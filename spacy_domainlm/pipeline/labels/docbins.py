@@ -15,16 +15,21 @@ from ..callbacks import CONTEXT, PLACE
 from ..records import gold_record, record_to_doc
 
 
+def training_doc(nlp: Language, record: TextRecord) -> Doc:
+    doc = record_to_doc(nlp, record)
+    if record.get("context"):
+        doc.user_data[CONTEXT] = record["context"]
+    return doc
+
+
 def write_training_docs(nlp: Language, documents: Iterable[Iterable[TextRecord]], path: Path) -> int:
     """Returns the number of docs."""
     remember_msgpack_hooks()
     docs = DocBin(store_user_data=True)
     for number, records in enumerate(documents):
         for record in records:
-            doc = record_to_doc(nlp, record)
+            doc = training_doc(nlp, record)
             doc.user_data[PLACE] = (number, record.get("gap"))
-            if record.get("context"):
-                doc.user_data[CONTEXT] = record["context"]
             docs.add(doc)
     docs.to_disk(path)
     return len(docs)

@@ -29,6 +29,8 @@ STEPS = {
     "evaluate": "Score on whole held-out documents",
     "package": "Build the wheels",
     "summary": "Print the scores",
+    "distil": "Teach a small pipeline on the text",
+    "small-package": "Score it and build its wheel",
     "bundle": "Pack for a server with no internet",
 }
 _CHECKPOINTS = 4
