@@ -23,9 +23,9 @@ ENGLISH = blank("en")
 
 
 def notes_from(labels, folder):
-    """Each labelled sentence, also with a name after it, so that none is lost by being held out."""
+    """The labelled sentences without their labels. The first sentence is the one that is held out."""
     texts = [record["text"] for document in read_labelled([DATA / labels]) for record in document.sentences]
-    return write_notes(folder / "notes.jsonl", [*texts, *(f"{text} Zubizarreta" for text in texts)])
+    return write_notes(folder / "notes.jsonl", ["\n\n".join(["Zubizarreta left.", "Zubizarreta fell.", *texts])])
 
 
 def hurry(patch, steps):
@@ -39,7 +39,7 @@ def small(tmp_path_factory, pipeline_dir, encoder):
     folder = tmp_path_factory.mktemp("small")
     (notes := notes_from("small.labels", folder)).chmod(0o600)
     with pytest.MonkeyPatch.context() as patch:
-        hurry(patch, 70)
+        hurry(patch, 60)
         assert domainlm("distil", pipeline_dir, notes, folder / "out", "--base", encoder, "--layers", 1) is None
     return folder / "out"
 
@@ -92,7 +92,7 @@ def test_a_stopped_run_resumes_in_dutch_with_labels(dutch_dir, dutch, encoder, t
     assert calls.count("write_lesson") == 1 and len(calls) == 1 + 60 + 1 and calls.count("learn_labels") >= 30
     assert report["labelled_sentences"]
     ours, theirs = (own("Pt mobiliseert niet.") for own in (spacy.load(tmp_path / "out"), dutch))
-    assert ours._.icf == pytest.approx(theirs._.icf, abs=0.6) and theirs._.icf and ours.vector.any()
+    assert ours._.icf_levels == pytest.approx(theirs._.icf_levels, abs=0.6) and theirs._.icf_levels and ours.vector.any()
 
 
 def test_a_workflow_distils_within_its_time_and_packages(pipeline_dir, labels, encoder, tmp_path, monkeypatch):

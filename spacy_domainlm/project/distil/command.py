@@ -50,7 +50,7 @@ def distil_pipeline(
     *,
     labels: Path | None = None,
     max_minutes: float = 45,
-    base: str | None = None,
+    base: str | Path | None = None,
     layers: int = 4,
     text_col: str = "text",
     encoding: str | None = None,
@@ -63,7 +63,7 @@ def distil_pipeline(
     with only_writer(output_dir):
         reuse_memory(large_too=False)
         drop_masked_lm(teacher := load_pipeline(pipeline))
-        base = base or (ENGLISH_BASE if teacher.lang == "en" else MULTILINGUAL_BASE)
+        base = str(base or (ENGLISH_BASE if teacher.lang == "en" else MULTILINGUAL_BASE))
         student = new_student(teacher, base, layers)
         strings = list(student.vocab.strings)
         documents = strictly(read_records([Path(text)], text_col, encoding, separator))
