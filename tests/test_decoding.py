@@ -23,6 +23,12 @@ def test_viterbi_finds_the_best_valid_tags(length, seed):
     assert all(start > 0 for start, _, _ in bio.decode(scores, outside=[0]))
 
 
+@given(st.lists(st.integers(0, 9), min_size=1), st.integers(0, 10**6))
+def test_sequences_are_decoded_together_as_alone(lengths, seed):
+    scores = numpy.random.default_rng(seed).normal(size=(sum(lengths), 7))
+    assert bio.decode_all(scores, lengths) == list(map(bio.decode, numpy.split(scores, numpy.cumsum(lengths)[:-1])))
+
+
 @given(st.lists(st.integers(1, 300)), st.integers(1, 500))
 def test_batches_hold_everything_once_within_the_budget(lengths, budget):
     batches = list(batches_by_length(lengths, budget))

@@ -92,7 +92,9 @@ def test_a_stopped_run_resumes_in_dutch_with_labels(dutch_dir, dutch, encoder, t
     assert calls.count("write_lesson") == 1 and len(calls) == 1 + 60 + 1 and calls.count("learn_labels") >= 30
     assert report["labelled_sentences"]
     ours, theirs = (own("Pt mobiliseert niet.") for own in (spacy.load(tmp_path / "out"), dutch))
-    assert ours._.icf_levels == pytest.approx(theirs._.icf_levels, abs=0.6) and theirs._.icf_levels and ours.vector.any()
+    assert (
+        ours._.icf_levels == pytest.approx(theirs._.icf_levels, abs=0.6) and theirs._.icf_levels and ours.vector.any()
+    )
 
 
 def test_a_workflow_distils_within_its_time_and_packages(pipeline_dir, labels, encoder, tmp_path, monkeypatch):

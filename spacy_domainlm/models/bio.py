@@ -4,7 +4,7 @@ Tag 0 is O; label `n` has B at `2n + 1` and I at `2n + 2`.
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy
 from numpy.typing import NDArray
@@ -91,28 +91,41 @@ def tags_of(labels: Sequence[str]) -> list[str]:
 
 def decode(scores: NDArray, outside: Iterable[int] = ()) -> list[tuple[int, int, int]]:
     """The best (start, end, label) spans, by Viterbi. The tokens in `outside` belong to none."""
+    return decode_all(scores, [len(scores)], outside)[0]
+
+
+def decode_all(
+    scores: NDArray, lengths: Sequence[int], outside: Iterable[int] = ()
+) -> list[list[tuple[int, int, int]]]:
+    """The same for sequences that are laid end to end. `outside` counts through them all, and a span within its own."""
     scores = scores.copy()
     scores[list(outside), 1:] = IMPOSSIBLE
-    tags = scores.argmax(1).tolist()
-    if any(tag and not tag % 2 and tag - before not in (0, 1) for before, tag in pairwise([0, *tags])):
-        tags = _best_valid_tags(scores)  # as a rule, each token's own best tag is valid already
-    spans: list[tuple[int, int, int]] = []
-    for i, tag in enumerate(tags):
-        if tag:
-            spans.append((i if tag % 2 else spans.pop()[0], i + 1, (tag - 1) // 2))
-    return spans
+    tags, found = _best_valid_tags(scores, numpy.array(lengths)).tolist(), []
+    for first, after in pairwise(accumulate(lengths, initial=0)):
+        spans: list[tuple[int, int, int]] = []
+        for i, tag in enumerate(tags[first:after]):
+            if tag:
+                spans.append((i if tag % 2 else spans.pop()[0], i + 1, (tag - 1) // 2))
+        found.append(spans)
+    return found
 
 
-def _best_valid_tags(scores: NDArray) -> list[int]:
-    insides = numpy.arange(2, scores.shape[1], 2)
-    best = numpy.full(scores.shape[1], IMPOSSIBLE)
-    best[0] = 0.0
-    came_from = numpy.empty(scores.shape, dtype="i")
-    for i, row in enumerate(scores):
-        came_from[i] = best.argmax()
-        came_from[i, insides] = insides - (best[insides - 1] >= best[insides])
-        best = best[came_from[i]] + row
-    tags = [int(best.argmax())]
-    for earlier in came_from[:0:-1]:
-        tags.append(int(earlier[tags[-1]]))
-    return tags[::-1]
+def _best_valid_tags(scores: NDArray, lengths: NDArray) -> NDArray:
+    """All sequences take each step together. The longest come first, so those that have not ended are a slice."""
+    order = numpy.argsort(-lengths)
+    starts = (lengths.cumsum() - lengths)[order]
+    going = numpy.searchsorted(-lengths[order], -numpy.arange(lengths.max()))
+    best = numpy.full((len(lengths), scores.shape[1]), IMPOSSIBLE)
+    best[:, 0] = 0.0
+    insides, came_from = numpy.arange(2, scores.shape[1], 2), numpy.empty(scores.shape, dtype="i")
+    for step, count in enumerate(going):
+        rows, own = starts[:count] + step, best[:count]
+        begun, inside = own[:, 1::2], own[:, 2::2]
+        came_from[rows] = own.argmax(1)[:, None]
+        came_from[rows, 2::2] = insides - (begun >= inside)
+        own[:] = numpy.take_along_axis(own, came_from[rows], 1) + scores[rows]
+    tags, last = numpy.empty(len(scores), dtype="i"), best.argmax(1)
+    for step, count in reversed(list(enumerate(going))):
+        tags[starts[:count] + step] = last[:count]
+        last[:count] = came_from[starts[:count] + step, last[:count]]
+    return tags

@@ -24,8 +24,14 @@ class Pieces:
     offsets: list[tuple[int, int]]
 
 
+def visibility(doc: Doc) -> list[bool]:
+    """For each token, whether models see it: all do but white space and invisible characters."""
+    words = doc.to_array("ORTH").tolist()
+    seen = {word: bool(plain(doc.vocab.strings[word]).strip()) for word in set(words)}
+    return [seen[word] for word in words]
+
+
 def visible_tokens(sentence: Span) -> list[Token]:
-    """The tokens that models see: all but white space and invisible characters."""
     return [token for token in sentence if plain(token.text).strip()]
 
 

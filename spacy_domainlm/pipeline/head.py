@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import accumulate, compress, islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
 from weakref import WeakKeyDictionary
@@ -26,7 +26,7 @@ from ..errors import DomainLMError
 from ..models import bio
 from ..models.encoder import sentences_of
 from ..models.heads import copy_weights, initialize_head, is_initialized
-from ..models.windows import visible_tokens
+from ..models.windows import visibility
 from .retokenizing import follow_tokens
 
 Item = TypeVar("Item")
@@ -92,10 +92,12 @@ class Batch:
         self.sentences: list[Sentence] = []
         row = 0
         for doc_index, spans in enumerate(sentences_of(self.docs)):
+            visible = visibility(self.docs[doc_index])
             for span in spans:
-                if tokens := [token.i for token in visible_tokens(span)]:
+                if tokens := list(compress(range(span.start, span.end), visible[span.start : span.end])):
                     self.sentences.append(Sentence(doc_index, span, tokens, row))
                     row += len(tokens)
+        self.lengths = [len(sentence.tokens) for sentence in self.sentences]
 
     def inputs(self, *extra: Any) -> tuple[Any, ...]:
         """What a head's model takes: the docs, and each sentence's rows among all their tokens."""

@@ -15,6 +15,7 @@ from .head import Batch, Head, gold_offsets, listener_config
 
 # In a training doc, this span group has a span for each label that its corpus marks. The others are unknown there.
 MARKED = "marked_labels"
+_IN_AN_ENTITY = (1, 3)  # spaCy's codes for I and B
 
 
 class EntityTagger(Head):
@@ -34,12 +35,12 @@ class EntityTagger(Head):
         entities: list[list[Span]] = [[] for _ in batch.docs]
         if batch.sentences:
             (scores,) = self.run(batch)
-            for sentence in batch.sentences:
-                doc = sentence.span.doc
-                taken = [n for n, i in enumerate(sentence.tokens) if doc[i].ent_iob_ in ("B", "I")]
-                for start, end, label in bio.decode(scores[sentence.rows], taken):
+            marked = [numpy.isin(doc.to_array("ENT_IOB"), _IN_AN_ENTITY) for doc in batch.docs]
+            taken = numpy.flatnonzero(numpy.concatenate([marked[own.doc_index][own.tokens] for own in batch.sentences]))
+            for sentence, spans in zip(batch.sentences, bio.decode_all(scores, batch.lengths, taken), strict=True):
+                for start, end, label in spans:
                     span = sentence.to_span(start, end, self.labels[label])
-                    if not any(token.ent_iob_ in ("B", "I") for token in span):
+                    if not marked[sentence.doc_index][span.start : span.end].any():
                         entities[sentence.doc_index].append(span)
         return entities
 
@@ -48,28 +49,28 @@ class EntityTagger(Head):
             doc.set_ents([*doc.ents, *entities])
 
     def doubts(self, batch: Batch) -> NDArray:
-        return bio.doubts(self.run(batch)[0], [len(sentence.tokens) for sentence in batch.sentences])
+        return bio.doubts(self.run(batch)[0], batch.lengths)
 
     def label_shares(self, batch: Batch) -> list[dict[tuple[int, int], float]]:
         """For each doc, how sure it is of the label of each entity that it finds, by the entity's offsets."""
         shares: list[dict[tuple[int, int], float]] = [{} for _ in batch.docs]
         if batch.sentences:
             (scores,) = self.run(batch)
-            for sentence in batch.sentences:
-                for start, end, label in bio.decode(own := scores[sentence.rows]):
-                    span = sentence.to_span(start, end, "")
+            for sentence, spans in zip(batch.sentences, bio.decode_all(scores, batch.lengths), strict=True):
+                for start, end, label in spans:
+                    span, own = sentence.to_span(start, end, ""), scores[sentence.rows]
                     shares[sentence.doc_index][span.start_char, span.end_char] = bio.label_share(own[start:end], label)
         return shares
 
     def posed(self, batch: Batch, questions: Sequence[Any]) -> tuple[tuple[Any, ...], Callable]:
-        return batch.inputs(), lambda scores: [bio.chances(scores, [len(own.tokens) for own in batch.sentences])]
+        return batch.inputs(), lambda scores: [bio.chances(scores, batch.lengths)]
 
     def objective(self, examples: Sequence[Example], batch: Batch) -> tuple[tuple[Any, ...], Callable]:
         gold = batch.by_sentence(map(self._gold, examples))
         truths = numpy.concatenate([sentence.tags(own) for sentence, own in zip(batch.sentences, gold, strict=True)])
         by_doc = numpy.array([self._unmarked(example.reference) for example in examples])
         unmarked = by_doc[[sentence.doc_index for sentence in batch.sentences for _ in sentence.tokens]]
-        lengths = [len(sentence.tokens) for sentence in batch.sentences] if self.cfg.get("whole_spans") else None
+        lengths = batch.lengths if self.cfg.get("whole_spans") else None
 
         def get_loss(scores: NDArray) -> tuple[float, list[NDArray]]:
             loss, gradient = bio.cross_entropy(scores, truths, unmarked, lengths)

@@ -60,6 +60,13 @@ def _if_current(group: SpanGroup, index: int) -> Span | None:
     return span
 
 
+def _is_stale(group: SpanGroup, starts: Sequence[int], ends: Sequence[int]) -> bool:
+    try:
+        return any(s.start < s.end and (starts[s.start], ends[s.end - 1]) != (s.start_char, s.end_char) for s in group)
+    except IndexError:
+        return True
+
+
 def distance(head: Span, part: Span) -> str:
     """The `id_` of a span that is linked to a head."""
     return f"{head.start - part.start:+d}"
@@ -67,11 +74,13 @@ def distance(head: Span, part: Span) -> str:
 
 def follow_tokens(doc: Doc) -> Doc:
     """Move span groups, the encoder's output and the sentences' classes onto the tokens that the doc has now."""
-    stale = [own for own in doc.spans.values() if any(_if_current(own, i) is None for i in range(len(own)))]
+    bounds = token_bounds(doc)
+    starts, ends = bounds.T.tolist()
+    stale = [group for group in doc.spans.values() if _is_stale(group, starts, ends)]
     for group in stale:
         _move_spans(doc, group)
     read: Any = doc.user_data.get(TOKENS_READ)
-    changed = read is not None and not numpy.array_equal(read, token_bounds(doc))
+    changed = read is not None and not numpy.array_equal(read, bounds)
     if changed and getattr(doc._, "trf_data", None) is not None and len(doc._.trf_data.align) == len(read):
         _realign(doc, read.tolist())
     if (stale or changed) and doc.has_annotation("SENT_START"):

@@ -1,6 +1,7 @@
 """Semantic role labelling: find the predicates, pick each one's roleset, and label its argument spans."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -107,9 +108,15 @@ class SemanticRoleLabeller(Head):
         if not found:
             return frames
         probabilities, role_scores = expit(outputs[0][:, 0]), _split(outputs[1], predicates)
-        for (sentence, words, roleset), predicate, scores in zip(found, predicates, role_scores, strict=True):
+        lengths = [len(predicate.context) for predicate in predicates]
+        verb_rows = [
+            first + predicate.position + n
+            for first, predicate, (_, words, _) in zip(accumulate(lengths, initial=0), predicates, found, strict=False)
+            for n in range(len(words))
+        ]
+        decoded = zip(found, predicates, role_scores, bio.decode_all(outputs[1], lengths, verb_rows), strict=True)
+        for (sentence, words, roleset), predicate, scores, roles in decoded:
             shift = words.start - predicate.position
-            roles = bio.decode(scores, outside=[position - shift for position in words])
             arguments = tuple(sentence.to_span(start + shift, end + shift, self.labels[r]) for start, end, r in roles)
             span = sentence.to_span(words.start, words.stop, roleset)
             score = float(probabilities[sentence.first_row + words.start])

@@ -78,8 +78,7 @@ class SentenceCategorizer(Head):
         """A sentence's words share its doubt."""
         own = numpy.array([[sentence.span._.cats[label] for label in self.labels] for sentence in batch.sentences])
         wrong = 1 - own.max(1) if self.cfg["exclusive"] else numpy.minimum(own, 1 - own).sum(1)
-        lengths = [len(sentence.tokens) for sentence in batch.sentences]
-        return (wrong / lengths).repeat(lengths)
+        return (wrong / batch.lengths).repeat(batch.lengths)
 
     def posed(self, batch: Batch, questions: Sequence[Any]) -> tuple[tuple[Any, ...], Callable]:
         return batch.inputs(), lambda scores: [self._probabilities(scores)]
