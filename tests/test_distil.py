@@ -138,3 +138,10 @@ def test_each_sentence_is_learnt_or_held_out_once_in_any_order(notes):
     expected = {f"He slept on day {n}." for note in [*notes, range(10)] for n in note}
     assert sorted([*held_out, *(text for own in taught for text in own)]) == sorted(expected) and held_out
     assert lessons.draw_sentences(ENGLISH, texts[::-1]) == drawn
+
+
+def test_of_much_text_the_same_sample_is_read_in_any_order(monkeypatch):
+    monkeypatch.setattr(lessons, "_MOST_CHARACTERS", 400)
+    texts = [f"He slept on day {n}." for n in range(100, 400)]
+    (taught,), held_out = drawn = lessons.draw_sentences(ENGLISH, texts)
+    assert len(taught + held_out) == 20 and lessons.draw_sentences(ENGLISH, texts[::-1]) == drawn

@@ -1,5 +1,6 @@
 """The student's training: it keeps to a budget of time, and goes on from its last checkpoint."""
 
+import logging
 import random
 import shutil
 import time
@@ -22,6 +23,8 @@ _RATE, _WARM_UP = 0.002, 40
 _MOST_PASSES, _LEAST_STEPS = 20, 1000  # it ends early once it has had both
 _CHECKPOINT_SECONDS = 60
 
+log = logging.getLogger(__name__)
+
 
 class Course:
     """`folder` keeps the work for as long as `identity` is the same. `seconds` counts that of earlier runs too."""
@@ -33,6 +36,7 @@ class Course:
         if self._file.is_file():
             state: Any = srsly.read_msgpack(self._file)
             self.steps, self.progress, self._started = state["steps"], state["progress"], started - state["seconds"]
+            log.info("Resuming after %.1f minutes.", state["seconds"] / 60)
             self._layers.load_state_dict(safetensors.torch.load(state["layers"]))
             for name, head in heads_of(student).items():
                 head.model.from_bytes(state["heads"][name])

@@ -1,10 +1,12 @@
 """A lesson is a few sentences, with how likely the teacher finds every answer about them. The student learns those."""
 
-import heapq
+import hashlib
 import random
 import zlib
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +30,8 @@ from .student import encoder_of, heads_of
 
 SIZE = 32  # sentences
 _TEMPERATURE = 2.0  # scores are divided by it, so that the teacher's second choices show
-_PASSAGE, _MOST_PASSAGES = 40, 10_000
+_PASSAGE = 40  # sentences
+_MOST_CHARACTERS = 20_000_000
 _LEAST, _MOST_HELD_OUT = 10, 500  # sentences
 _LONGEST = 1000  # characters; a longer sentence is seldom one
 
@@ -42,13 +45,28 @@ def draw_sentences(nlp: Language, texts: Iterable[str]) -> tuple[list[list[str]]
         )
         return minibatch((sentence for sentence in found if any(map(str.isalnum, sentence))), _PASSAGE)
 
-    every = (passage for text in texts for passage in passages(text))
-    drawn = heapq.nsmallest(_MOST_PASSAGES, every, key=lambda passage: text_key(" ".join(passage)))
+    drawn = sorted((own for text in _sample(texts) for own in passages(text)), key=lambda own: text_key(" ".join(own)))
     sentences = list({text_key(sentence): sentence for passage in drawn for sentence in passage}.values())
     if len(sentences) < _LEAST:
         raise DomainLMError(f"The text has {len(sentences)} different sentences. Distilling needs thousands.")
     cut = min(len(sentences) // _LEAST, _MOST_HELD_OUT)
     return list(minibatch(random.Random(0).sample(sentences[cut:], len(sentences) - cut), SIZE)), sentences[:cut]
+
+
+def _sample(texts: Iterable[str]) -> list[str]:
+    """Those with the smallest hashes, so that the same are drawn in any order."""
+    kept, size = dict[bytes, str](), 0
+
+    def enough() -> dict[bytes, str]:
+        keys = sorted(kept)
+        sizes = list(accumulate(len(kept[key]) for key in keys))
+        return {key: kept[key] for key in keys[: bisect_left(sizes, _MOST_CHARACTERS) + 1]}
+
+    for text in texts:
+        kept[hashlib.sha256(text.encode(errors="replace")).digest()] = text
+        if (size := size + len(text)) > _MOST_CHARACTERS:
+            kept, size = enough(), 0
+    return list(enough().values())
 
 
 def split_docs(nlp: Language, texts: Sequence[str]) -> list[Doc]:
