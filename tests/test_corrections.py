@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 from collections import Counter
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -147,14 +146,16 @@ def test_the_bundled_workflows_take_corrections(nlp, dutch, tmp_path, monkeypatc
 
 def test_what_an_interrupted_training_left_is_not_the_old_pipeline(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(DutchBuild, "_training_config", lambda _: None)
+    monkeypatch.setattr("spacy_domainlm.project.training.initialized", lambda *_: None)
 
     def train(content, fails=False):
-        def write(config, output, **_):
+        def write(nlp, output, gpu_id):
             (output / "model-last").mkdir(exist_ok=True)
             (output / "model-last/weights").write_text(content)
             assert not fails
 
-        monkeypatch.setattr(import_module("spacy.cli.train"), "train", write)
+        monkeypatch.setattr("spacy_domainlm.project.training.run_training", write)
         build(DutchBuild, nl_corrections="any").run("train", force=True)
 
     train("first")

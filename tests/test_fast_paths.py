@@ -91,7 +91,7 @@ def test_a_repeated_sentence_is_encoded_once(pipeline_dir, nlp, monkeypatch, sha
     expected = [labels_of(nlp(text)) for text in texts]
     monkeypatch.setattr(
         "spacy_domainlm.models.encoder.mean_of_top_layers",
-        lambda module, rows, *rest: seen.extend(rows) or unpadded.mean_of_top_layers(module, rows, *rest),
+        lambda module, rows, **rest: seen.extend(rows) or unpadded.mean_of_top_layers(module, rows, **rest),
     )
     assert list(map(labels_of, own.pipe(texts))) == expected and len(seen) == encoded
 

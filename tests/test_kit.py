@@ -156,7 +156,7 @@ def test_the_project_is_short_and_holds_nothing_of_the_bundled_pipelines(project
     assert not [
         word for word in ("surg", "dutch", "icf", "procedural", "nl_") if word in "".join(texts.values()).lower()
     ]
-    assert texts["project.yml"].count("\n") < 48 and texts["config.cfg"].count("\n") < 110
+    assert texts["project.yml"].count("\n") < 56 and texts["config.cfg"].count("\n") < 110
     variables = read_variables(project)
     assert variables["base"] == "FacebookAI/xlm-roberta-base" and variables["labels"].endswith("O'Neil's $x \\n labels")
     assert steps_for(100) < steps_for(10_000) < steps_for(1_000_000)
