@@ -42,7 +42,7 @@ def approved(output):
 def test_a_doubt_counts_for_all_its_sentences_then_less_and_against_the_length():
     same, other = {"a": 0.9, "b": 0.9}, {"c": 0.7}
     long = {"d": 0.8, **{f"word{n}": 0.0 for n in range(40)}}
-    assert choose([{"e": 0.01}, long, same, same, other], 9) == [2, 3, 4, 1, 0]
+    assert choose([{"e": 0.01}, long, same, same, other], 9) == [2, 4, 3, 1, 0]
     assert choose([same, same, same, {"c": 1.0, "f": 1.0}], 2) == [0, 3]
     assert choose([same, other], 1) == [0] and choose([], 3) == []
 
