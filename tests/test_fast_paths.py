@@ -20,10 +20,14 @@ from spacy_domainlm.models.masked_scoring import MaskedScorer
 from spacy_domainlm.pretraining import run
 
 WINDOWS = st.lists(st.lists(st.integers(0, 900), min_size=1, max_size=12), min_size=1, max_size=6)
-needs_onednn = pytest.mark.skipif(
-    not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()),
-    reason="this torch has no oneDNN beside MKL",
-)
+needs_onednn = pytest.mark.usefixtures("avx512")
+
+
+@pytest.fixture
+def avx512(monkeypatch):
+    if not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
+        pytest.skip("this torch has no oneDNN beside MKL")
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
 
 
 @pytest.mark.parametrize("kind", ["roberta", "bert", "xlm-roberta", "distilbert"])
@@ -66,6 +70,17 @@ def test_fast_products_give_the_same_values_and_gradients(shape, bias):
         (out, *torch.autograd.grad(out.sin().sum(), [inputs, *layer.parameters()])) for out in (fast, layer(inputs))
     ]
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+@needs_onednn
+def test_onednn_gets_no_slice_and_nothing_without_avx512(monkeypatch):
+    given, product = [], onednn.onednn_linear
+    monkeypatch.setattr(onednn, "onednn_linear", lambda *arguments: given.append(arguments[1]) or product(*arguments))
+    for capability in ("AVX512", "AVX2"):
+        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda own=capability: own)
+        with fast_products():
+            torch.nn.Linear(300, 260)(torch.randn(7, 600)[:, :300]).sum().backward()
+    assert len(given) == 2 and all(matrix.is_contiguous() or matrix.T.is_contiguous() for matrix in given)
 
 
 @needs_onednn

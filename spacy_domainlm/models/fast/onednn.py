@@ -1,4 +1,7 @@
-"""Float32 linear layers through oneDNN. Torch's default, MKL, runs at little over half its speed on AMD processors."""
+"""Float32 linear layers through oneDNN, on processors with AVX-512.
+
+On AMD's, torch's default, MKL, runs at little over half its speed. With AVX2 alone, MKL is the quicker.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -18,6 +21,7 @@ def fast_products() -> AbstractContextManager:
     """Within it, linear layers give the same result up to rounding. `torch.backends.mkldnn.enabled` turns it off."""
     prepare_process()
     usable = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+    usable = usable and torch.backends.cpu.get_cpu_capability() == "AVX512"
     return _OneDnn() if usable and torch.backends.mkldnn.enabled else nullcontext()
 
 
@@ -36,6 +40,7 @@ def _suits(inputs: Tensor, weight: Tensor) -> bool:
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        inputs = inputs.contiguous()  # given a slice as its second matrix, oneDNN is hundreds of times slower
         context.save_for_backward(inputs, weight)
         return onednn_linear(inputs, weight, bias)
 
