@@ -37,7 +37,7 @@ from .student import ENGLISH_BASE, MULTILINGUAL_BASE, drop_masked_lm, heads_of, 
 
 REPORT = "distillation.json"
 _DISTILLED = "domainlm_distilled"  # in the pipeline's meta, for its card
-_TEACHER_SHARE = 0.4  # of the time, at most
+_TEACHER_SHARE = 0.4  # at most, of the time that is left once all is loaded
 _ENOUGH = 5000  # sentences
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ def distil_pipeline(
         folder = output_dir.resolve().with_name(f".{output_dir.resolve().name}.work")
         course = Course(student, folder, hashlib.sha256(srsly.msgpack_dumps(inputs)).hexdigest(), started)
         expected, checking = observe(teacher, held_out), time.monotonic() - started
-        files = _teach(teacher, lessons, course, 60 * max_minutes * _TEACHER_SHARE)
+        files = _teach(teacher, lessons, course, checking + max(60 * max_minutes - checking, 0) * _TEACHER_SHARE)
         del teacher
         exercises = [partial(learn_lesson, student, *own) for own in zip(lessons, files, strict=False)]
         exercises += [partial(learn_labels, student, batch) for batch in batches]
