@@ -81,10 +81,16 @@ def only_writer(folder: Path) -> Iterator[None]:
                 path.unlink()
 
 
-def check_replaceable(folder: Path, marker: str) -> None:
-    """Refuse to replace anything but an empty folder, or one that the same command wrote, which has `marker`."""
+def check_replaceable(folder: Path, marker: str, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Refuse to replace anything but an empty folder, or one that the same command wrote, which has `marker`.
+
+    Nor may it hold any of the command's `inputs`.
+    """
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir()) and not (folder / marker).is_file()):
         raise DomainLMError(f"{folder} exists and was not written by this command (no {marker}): name a new folder.")
+    for path in filter(None, inputs):
+        if Path(path).resolve().is_relative_to(folder.resolve()):
+            raise DomainLMError(f"{path} is in {folder}, which would be replaced: name another folder.")
 
 
 def files_digest(files: Iterable[Path], root: Path | None = None) -> str:

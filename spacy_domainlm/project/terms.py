@@ -32,10 +32,7 @@ def add_terms(
     output_dir = Path(output_dir)
     if threshold is not None and not 0 <= threshold <= 1:
         raise DomainLMError("The threshold must be from 0 to 1.")
-    check_replaceable(output_dir, REPORT)
-    for source in (path for path in (terms, examples, wording) if path):
-        if Path(source).resolve().is_relative_to(output_dir.resolve()):
-            raise DomainLMError(f"{source} is in {output_dir}, which would be replaced: name another folder.")
+    check_replaceable(output_dir, REPORT, [terms, examples, wording])
     table = read_terms(terms, encoding)
     for entry in table.values() if label else ():
         entry.labels = entry.labels or [label_key(label or "")]

@@ -18,6 +18,7 @@ from spacy.strings import StringStore
 from spacy.training import Example
 from spacy.util import minibatch
 
+from ..._compat import remember_msgpack_hooks
 from ...batch.identity import pipeline_digest
 from ...errors import DomainLMError
 from ...evaluation.agreement import agreement, observe
@@ -58,10 +59,12 @@ def distil_pipeline(
 ) -> dict[str, Any]:
     """The student has the lowest `layers` of `base`. The same call again resumes a run that was stopped."""
     started, output_dir = time.monotonic(), Path(output_dir)
-    _check(output_dir, [pipeline, text, labels], max_minutes, layers)
+    _check(max_minutes, layers)
+    check_replaceable(output_dir, REPORT, [pipeline, text, labels])
     find_files([Path(text)])
     with only_writer(output_dir):
         reuse_memory(large_too=False)
+        remember_msgpack_hooks()  # each step of training reads a lesson
         drop_masked_lm(teacher := load_pipeline(pipeline))
         base = str(base or (ENGLISH_BASE if teacher.lang == "en" else MULTILINGUAL_BASE))
         student = new_student(teacher, base, layers)
@@ -99,15 +102,11 @@ def distil_pipeline(
     return report
 
 
-def _check(output_dir: Path, inputs: Sequence[str | Path | None], max_minutes: float, layers: int) -> None:
+def _check(max_minutes: float, layers: int) -> None:
     if not 0 < max_minutes < math.inf:
         raise DomainLMError(f"The time for distilling is {max_minutes:g} minutes; it must be more than 0.")
     if layers < 1:
         raise DomainLMError(f"The small encoder would have {layers} layers; it needs 1 or more.")
-    check_replaceable(output_dir, REPORT)
-    for path in (Path(path) for path in inputs if path):
-        if path.resolve().is_relative_to(output_dir.resolve()):
-            raise DomainLMError(f"{path} is in {output_dir}, which would be replaced: name another folder.")
 
 
 def labelled_records(nlp: Language, path: Path, encoding: str | None, held_out: Sequence[str]) -> list[TextRecord]:
