@@ -202,7 +202,7 @@ class SentenceEncoder(TransformerModel):
             return self._by_window(whole, windows, None if is_train else self.cache)
 
     def fill_cache(self, docs: list[Doc]) -> None:
-        windows = [window for windows, _ in _layouts(self, docs) for window in windows]
+        windows = [window for windows, _ in _layouts(self, docs, sentences_of(docs)) for window in windows]
         if self.tuned_layers:
             self._by_window(self.top.below, windows, self.cache)
         else:
@@ -253,7 +253,8 @@ def _init(model: SentenceEncoder, X: Any = None, Y: Any = None) -> None:
 def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[FullTransformerBatch, Callable]:
     if model.transformer is None:
         raise DomainLMError("The transformer has no weights yet: call nlp.initialize(), or load a trained pipeline.")
-    layouts = _layouts(model, docs)
+    spans = sentences_of(docs)
+    layouts = _layouts(model, docs, spans)
     features = model.encode([window for windows, _ in layouts for window in windows], is_train)
     outputs, doc_data = [], []
     limits = pairwise(accumulate((len(windows) for windows, _ in layouts), initial=0))
@@ -270,7 +271,7 @@ def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[F
         return docs
 
     empty = TransformerData.empty()
-    return _Batch(sentences_of(docs), empty.wordpieces, empty.model_output, empty.align, doc_data), backprop
+    return _Batch(spans, empty.wordpieces, empty.model_output, empty.align, doc_data), backprop
 
 
 def words_as_read(doc: Doc) -> list[str]:
@@ -285,10 +286,10 @@ def _respell(sentence: Span, capitals: Capitals) -> Iterator[tuple[int, str]]:
     return ((i, new) for i, (old, new) in enumerate(pairs, sentence.start) if new != old)
 
 
-def _layouts(model: SentenceEncoder, docs: list[Doc]) -> list[tuple[list[Window], Ragged]]:
+def _layouts(model: SentenceEncoder, docs: list[Doc], spans: list[list[Span]]) -> list[tuple[list[Window], Ragged]]:
     windower = Windower(model.tokenizer, model.transformer)
     capitals = (model.attrs[CAPITALS] or {}) if model.restore_case else None
-    return [_lay_out(doc, own, windower, capitals) for doc, own in zip(docs, sentences_of(docs), strict=True)]
+    return [_lay_out(doc, own, windower, capitals) for doc, own in zip(docs, spans, strict=True)]
 
 
 def _lay_out(
