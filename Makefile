@@ -2,6 +2,9 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 
+# Every step and many tests start Python anew, which would compile the library each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: all test lint env
 
 # Variables of the workflow go in VARS: make all VARS="--vars.text my-reports/"

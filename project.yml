@@ -15,8 +15,8 @@ vars:
   corrections_weight: 3             # training sees each correction this many times as often as any other sentence
   entity_labels: ANATOMY,CONDITION,DRUG,INSTRUMENT,PROCEDURE
   base: FacebookAI/roberta-base     # a hub name or a folder
-  recipe: configs/pretrain-quick.cfg
-  max_steps: 180                    # pre-training ends after this many steps,
+  recipe: configs/pretrain-starter.cfg
+  max_steps: 90                     # pre-training ends after this many steps,
   max_minutes: 6                    # or after this many minutes; 0 is no limit
   config: configs/surgical.cfg
   train_steps: 1000                 # steps of training for the components

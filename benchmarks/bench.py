@@ -8,7 +8,7 @@ from pathlib import Path
 import spacy
 import torch
 from spacy.training import Example
-from spacy.util import fix_random_seed, load_config, load_model_from_config, minibatch
+from spacy.util import fix_random_seed, load_config, load_model_from_config
 
 from spacy_domainlm.evaluation.pipeline import measure_documents
 from spacy_domainlm.models.encoder import FeatureCache
@@ -40,8 +40,8 @@ class Bench:
             self.cache.features = torch.load(self.file)
         else:
             texts = [passage["text"] for passages in self.documents for passage in passages]
-            for batch in minibatch([*texts, *(document.text for document in self.test)], 1000):
-                transformer.model.fill_cache(list(self.nlp.pipe(batch, disable=["transformer", "ner"])))
+            texts += [document.text for document in self.test]
+            transformer.model.fill_cache(list(self.nlp.pipe(texts, disable=["transformer", "ner"])), self.cache)
             torch.save(self.cache.features, self.file)
 
     def examples(self, records):

@@ -31,8 +31,8 @@ def stock_transformer(model: str, texts: list[str]):
     return lambda: (sum(1 for _ in nlp.pipe(texts)), None)
 
 
-def pipeline(folder: str, texts: list[str], share_repeats: bool = True):
-    nlp = spacy.load(folder, config={"components.transformer.model.share_repeats": share_repeats})
+def pipeline(folder: str, texts: list[str]):
+    nlp = spacy.load(folder)
     return lambda: (sum(1 for _ in nlp.pipe(texts)), None)
 
 

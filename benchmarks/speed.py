@@ -1,7 +1,7 @@
 """Time this library against its peers, on the same text, threads and model. They take turns, each in its own process.
 
 pip install -r benchmarks/requirements.txt
-python benchmarks/speed.py REPORTS.jsonl training/surgical/model-last training/surgical-lm --int8 DIR --dutch DIR
+python benchmarks/speed.py REPORTS.jsonl training/surgical/model-last training/surgical-lm --int8 DIR --small DIR
 """
 
 import multiprocessing
@@ -23,15 +23,15 @@ from spacy_domainlm.models.runtime import has_fast_bf16
 from spacy_domainlm.text.sentences import split_sentences
 
 ASSETS = Path(__file__).parents[1] / "assets"
+AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
 _work = []
 
 
-def _load(name: str, is_peer: bool, function: str, *arguments: object) -> None:
+def _load(is_peer: bool, function: str, *arguments: object) -> None:
     import contestants
 
     if is_peer:  # importing this library lowers them
         os.environ.update(ONEDNN_PRIMITIVE_CACHE_CAPACITY="1024", LRU_CACHE_CAPACITY="1024")
-    torch.backends.mkldnn.enabled = "oneDNN off" not in name
     _work.append(getattr(contestants, function)(*arguments))
     reset_peak()
 
@@ -48,7 +48,7 @@ def race(title: str, amount: float, unit: str, rounds: int, entries: dict[str, t
         pools = {}
         for name, entry in entries.items():
             pools[name] = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
-            pools[name].submit(_load, name, len(pools) == 1, *entry).result()
+            pools[name].submit(_load, len(pools) == 1, *entry).result()
         runs = [{name: pool.submit(_run).result() for name, pool in pools.items()} for _ in range(rounds)]
     print(f"\n{title}")
     peer = next(iter(entries))
@@ -69,23 +69,28 @@ def main(
     pipeline: str,
     model: str,
     int8: str = "",
+    small: str = "",
     dutch: str = "",
     documents: int = 12,
     rounds: int = 3,
     threads: int = 2,
+    avx2: bool = False,
     only: str = "pipeline,pll,training,icf",
 ) -> None:
-    """`model` is the language model inside `pipeline`, and `int8` the output of `domainlm optimize`."""
+    """`model` is the language model inside `pipeline`, and `int8` the output of `domainlm optimize`.
+
+    `small` is that of `distil` and then `optimize`. With `avx2`, torch, MKL and oneDNN use no later instruction set.
+    ONNX Runtime has no such switch, so the int8 figures still need a processor that has none.
+    """
     os.environ["OMP_NUM_THREADS"] = str(threads)
+    os.environ.update(AVX2 if avx2 else {})
     texts = [document.text for document in islice(read_documents([reports]), documents)]
     if "pipeline" in only:
         entries = {
             "spacy-transformers": ("stock_transformer", model, texts),
             "fp32": ("pipeline", pipeline, texts),
-            "fp32, repeats not shared": ("pipeline", pipeline, texts, False),
-            "fp32, oneDNN off": ("pipeline", pipeline, texts),
             **({"int8": ("pipeline", int8, texts)} if int8 else {}),
-            **({"int8, repeats not shared": ("pipeline", int8, texts, False)} if int8 else {}),
+            **({"small, int8": ("pipeline", small, texts)} if small else {}),
         }
         race("The whole pipeline", sum(len(text.split()) for text in texts), "words", rounds, entries)
     if "pll" in only:

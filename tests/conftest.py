@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 import spacy
+from filelock import FileLock
 from helpers import load_config, train_config
 from hypothesis import settings
 from tiny import DATA, PROSE, ROOT, build_model
@@ -21,9 +22,27 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name != "test_workflow.py")
 
 
-def pytest_collection_finish():
-    """Each full garbage collection would otherwise walk through all that torch and Transformers have imported."""
+@pytest.fixture(autouse=True, scope="module")
+def frozen_objects():
+    """Each full garbage collection would otherwise walk through all that has been imported and loaded so far."""
+    gc.collect()
     gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory, worker_id):
+    """Gives a folder that `fill` has filled, in whichever worker asked first."""
+    home = tmp_path_factory.getbasetemp() if worker_id == "master" else tmp_path_factory.getbasetemp().parent
+
+    def folder(name, fill):
+        with FileLock(home / f"{name}.lock"):
+            if not (home / f"{name}.done").exists():
+                (home / name).mkdir(exist_ok=True)
+                fill(home / name)
+                (home / f"{name}.done").touch()
+        return home / name
+
+    return folder
 
 
 @pytest.fixture(scope="session")
@@ -33,15 +52,13 @@ def tiny_model(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def encoder(tiny_model):
-    return tiny_model()
+def encoder(once):
+    return once("encoder", build_model)
 
 
 @pytest.fixture(scope="session")
-def labels(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("labels")
-    convert_labels([DATA / "small.labels"], folder, dev=0)
-    return folder / "train.spacy"
+def labels(once):
+    return once("small-labels", lambda folder: convert_labels([DATA / "small.labels"], folder, dev=0)) / "train.spacy"
 
 
 @pytest.fixture(scope="session")
@@ -52,13 +69,10 @@ def corpus(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def pipeline_dir(tmp_path_factory, encoder, labels):
+def pipeline_dir(once, encoder, labels):
     """The default config on the tiny encoder, trained until it knows small.labels by heart."""
-    output = tmp_path_factory.mktemp("pipeline")
-    train_config(
-        load_config(encoder, labels, steps=200, **{"training.optimizer.learn_rate.initial_rate": 0.02}), output
-    )
-    return output / "model-last"
+    config = load_config(encoder, labels, steps=200, **{"training.optimizer.learn_rate.initial_rate": 0.02})
+    return once("surgical", lambda output: train_config(config, output)) / "model-last"
 
 
 @pytest.fixture(scope="session")
@@ -68,13 +82,15 @@ def nlp(pipeline_dir):
 
 
 @pytest.fixture(scope="session")
-def dutch_dir(tmp_path_factory, encoder):
+def dutch_dir(once, encoder):
     """The Dutch config on the tiny encoder, trained until it knows small-icf.tsv by heart."""
-    output = tmp_path_factory.mktemp("dutch")
-    convert_icf([DATA / "small-icf.tsv"], output / "labels", ROOT / "configs/dutch.cfg", dev=0)
-    rate = {"training.optimizer.learn_rate.initial_rate": 0.01}
-    train_config(load_config(encoder, output / "labels/train.spacy", "dutch.cfg", steps=200, **rate), output)
-    return output / "model-last"
+
+    def fill(output):
+        convert_icf([DATA / "small-icf.tsv"], output / "labels", ROOT / "configs/dutch.cfg", dev=0)
+        rate = {"training.optimizer.learn_rate.initial_rate": 0.01}
+        train_config(load_config(encoder, output / "labels/train.spacy", "dutch.cfg", steps=200, **rate), output)
+
+    return once("dutch", fill) / "model-last"
 
 
 @pytest.fixture(scope="session")

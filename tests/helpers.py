@@ -1,10 +1,12 @@
 """Shortcuts that several test modules use."""
 
+import contextlib
 import io
 import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import spacy
@@ -14,6 +16,7 @@ from tiny import ROOT
 
 from spacy_domainlm.cli import main
 from spacy_domainlm.pipeline.records import doc_to_record
+from spacy_domainlm.project.variables import read_project
 
 SENTENCE = "The duct was clipped with a Hem-o-lok."
 TERMS = ROOT / "assets/terms/surgical.tsv"
@@ -59,6 +62,23 @@ def domainlm(*arguments):
         patch.setattr(sys, "argv", ["domainlm", *map(str, arguments)])
         main()
     return stop.value.code or None
+
+
+def steps_of(project, workflow):
+    """Each one's name, and its arguments to `domainlm`."""
+    declared = read_project(project)
+    scripts = {command["name"]: " ".join(command["script"]) for command in declared["commands"]}
+    names = declared["workflows"].get(workflow, [workflow])
+    return [(name, scripts[name].removeprefix("python -m spacy_domainlm")) for name in names]
+
+
+def run_here(project, workflow):
+    """A workflow's output. Its steps run in this process, since importing torch is most of a step's time."""
+    with contextlib.chdir(project), contextlib.redirect_stdout(output := io.StringIO()):
+        for step, arguments in steps_of(Path(), workflow):
+            print(f"= {step} =")
+            assert domainlm(*arguments.split()) is None
+    return output.getvalue()
 
 
 def python(*arguments, check=True, timeout=400, **settings):

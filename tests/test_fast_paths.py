@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from test_pretraining import recipe
 
 from spacy_domainlm.errors import DomainLMError
-from spacy_domainlm.models.checkpoints import load_encoder, load_tokenizer
-from spacy_domainlm.models.encoder import build_sentence_encoder
-from spacy_domainlm.models.fast import onednn, unpadded
+from spacy_domainlm.models import encoder as encoder_module
+from spacy_domainlm.models.checkpoints import fingerprint, load_encoder, load_tokenizer
+from spacy_domainlm.models.encoder import FeatureCache, build_sentence_encoder
+from spacy_domainlm.models.fast import int8, onednn, unpadded
 from spacy_domainlm.models.fast.onednn import fast_products
 from spacy_domainlm.models.masked_scoring import MaskedScorer
 from spacy_domainlm.pretraining import run
@@ -109,6 +110,21 @@ def test_a_repeated_sentence_is_encoded_once(pipeline_dir, nlp, monkeypatch, sha
         lambda module, rows, **rest: seen.extend(rows) or unpadded.mean_of_top_layers(module, rows, **rest),
     )
     assert list(map(labels_of, own.pipe(texts))) == expected and len(seen) == encoded
+
+
+@pytest.mark.parametrize("rounded", [True, False])
+def test_much_training_text_is_encoded_in_int8_and_the_encoder_stays_as_it_was(tiny_model, nlp, monkeypatch, rounded):
+    monkeypatch.setattr(int8, "has_fast_bf16", lambda _: False)
+    monkeypatch.setattr(encoder_module, "has_fast_bf16", lambda _: False)
+    monkeypatch.setattr(int8, "_LEAST_WIDTH", 1)
+    monkeypatch.setattr(int8, "_LEAST_PIECES", 20 if rounded else 2000)
+    model, cache = build_sentence_encoder(str(tiny_model(width=160))).initialize(), FeatureCache(2**20)
+    before = fingerprint(model.transformer)
+    model.fill_cache([nlp(f"{SENTENCE} Clip and divide the artery. No complications. Stable.")], cache)
+    model.cache, windows = None, list(cache.features)
+    error = (torch.cat(list(cache.features.values())) - torch.cat(model.encode(windows, False))).abs().mean()
+    assert len(windows) == 4 and (0.002 < error < 0.1 if rounded else error < 0.001)
+    assert fingerprint(model.transformer) == before and not int8.is_int8(model.transformer)
 
 
 def test_a_checkpoint_with_relative_positions_is_refused(encoder, tmp_path):

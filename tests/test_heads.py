@@ -181,7 +181,8 @@ def test_a_new_process_loads_lightly_and_forks_after_running(pipeline_dir):
 import sys, spacy, torch
 torch.set_num_threads(2)
 nlp = spacy.load({str(pipeline_dir)!r})
-heavy = ["transformers.trainer", "datasets", "matplotlib", "pyspark", "spacy_domainlm.pretraining"]
+nlp("Stable.")
+heavy = ["transformers.modeling_utils", "datasets", "matplotlib", "pyspark", "spacy_domainlm.pretraining"]
 assert not [name for name in heavy if name in sys.modules]
 texts = [{NOTE * 30!r}, "", "Stable.", {SENTENCE!r}]
 def found(doc):

@@ -16,7 +16,7 @@ from spacy_domainlm.pretraining.run import pretrain
 
 # Forks a run for each moment, which is killed at the nth call of a function, and at last lets one finish.
 KILLER = """
-import json, os, shutil, signal, sys, torch
+import gc, json, os, shutil, signal, sys, torch
 from spacy_domainlm.pretraining import blocks
 from spacy_domainlm.pretraining import recipe
 from spacy_domainlm.pretraining import run, trainer
@@ -39,6 +39,8 @@ MOMENTS = [
     (run, "_remove_run", 1),                   # tidying up
     None,
 ]
+import transformers.models.roberta.modeling_roberta
+gc.freeze()
 for moment in MOMENTS:
     if not (child := os.fork()):
         if moment:

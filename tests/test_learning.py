@@ -85,7 +85,7 @@ def test_shared_layers_are_saved_once(tuned, pipeline_dir, module):
 def test_the_lower_layers_run_once_for_all_epochs(encoder, labels):
     nlp, calls = init_nlp(tuned_config(encoder, labels)), []
     module = nlp.get_pipe("transformer").model.transformer
-    for name, part in (("lower", module.embeddings), ("top", module.encoder.layer[-1].output)):
+    for name, part in (("lower", module.embeddings.LayerNorm), ("top", module.encoder.layer[-1].output.dense)):
         part.register_forward_hook(lambda *_, name=name: calls.append(name))
     nlp.update(list(spacy.training.Corpus(labels)(nlp)), sgd=False, annotates=["sentencizer"])
     assert set(calls) == {"top"}

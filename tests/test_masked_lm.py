@@ -111,7 +111,7 @@ def test_a_doc_without_boundaries_is_split_once(encoder, monkeypatch):
 
 def test_nothing_is_computed_until_it_is_read_and_then_once(encoder):
     nlp, calls = standalone(encoder), []
-    nlp.get_pipe("domainlm_masked_lm").scorer.model.base_model.embeddings.register_forward_hook(
+    nlp.get_pipe("domainlm_masked_lm").scorer.model.get_input_embeddings().register_forward_hook(
         lambda *_: calls.append(1)
     )
     doc = nlp(SENTENCE)
@@ -123,8 +123,8 @@ def test_nothing_is_computed_until_it_is_read_and_then_once(encoder):
 def test_a_long_sentence_is_scored_in_bounded_batches(tiny_model):
     nlp, encoded, projected = standalone(tiny_model(positions=514)), [], []
     model = nlp.get_pipe("domainlm_masked_lm").scorer.model
-    for module, sizes in ((model.base_model.embeddings, encoded), (model.lm_head, projected)):
-        module.register_forward_hook(lambda _, __, output, sizes=sizes: sizes.append(output.shape[:2].numel()))
+    for module, sizes in ((model.get_input_embeddings(), encoded), (model.lm_head, projected)):
+        module.register_forward_hook(lambda _, __, output, sizes=sizes: sizes.append(output.shape[:-1].numel()))
     assert math.isfinite(nlp(" ".join(["and"] * 200))._.pseudo_perplexity)
     assert sum(encoded) == 200 * 202 and 1000 < max(encoded) <= 2048
     assert sum(projected) == 200  # the masked piece of each copy, and no other

@@ -86,8 +86,9 @@ FAULTS = {
 
 
 @pytest.fixture
-def commands(nlp, dutch, encoder, monkeypatch, quick_runs):
+def commands(nlp, dutch, encoder, tmp_path, monkeypatch, quick_runs):
     """Each command that reads notes, with {} for its input and OUT for the folder of its output."""
+    monkeypatch.chdir(tmp_path)  # in a project, `review` would first read all its labels
     loaded = {"surgical": nlp, "dutch": dutch}
     for module in ("batch.runner", "evaluation.pipeline"):
         monkeypatch.setattr(f"spacy_domainlm.{module}.load_pipeline", lambda name: loaded.get(name, name))

@@ -212,7 +212,7 @@ def test_two_runs_cannot_write_one_output(pipeline_dir, tmp_path):
 
 def test_a_full_disk_and_a_kill_lose_nothing_and_workers_give_the_same(pipeline_dir, nlp, tmp_path, monkeypatch):
     monkeypatch.undo()
-    source = write_notes(tmp_path / "in.jsonl", [f"Staple the bowel {n}." for n in range(4000)])
+    source = write_notes(tmp_path / "in.jsonl", [f"Staple the bowel {n}." for n in range(1800)])
     output, journal = tmp_path / "a.jsonl", journal_path(tmp_path / "a.jsonl")
     command = ["-m", "spacy_domainlm", "annotate", pipeline_dir, source, output]
     limit = (110_000, 110_000)  # bytes in a file

@@ -71,11 +71,15 @@ DUTCH = [
 ]
 
 
+@pytest.fixture(scope="module")
+def dutch_splitter():
+    (nlp := blank("nl")).add_pipe("domainlm_sentencizer")
+    return nlp
+
+
 @pytest.mark.parametrize("case", DUTCH)
-def test_dutch_notes(case):
-    nlp = blank("nl")
-    nlp.add_pipe("domainlm_sentencizer")
-    assert [s.text.strip() for s in nlp(case.replace("|", "")).sents] == [s.strip() for s in case.split("|")]
+def test_dutch_notes(dutch_splitter, case):
+    assert [s.text.strip() for s in dutch_splitter(case.replace("|", "")).sents] == [s.strip() for s in case.split("|")]
 
 
 @pytest.mark.parametrize("width", range(32, 90, 3))

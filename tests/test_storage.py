@@ -7,6 +7,7 @@ import pytest
 import spacy
 import torch
 from spacy_transformers import TransformerModel
+from transformers import PreTrainedModel
 
 from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.models.checkpoints import fingerprint
@@ -22,7 +23,21 @@ def test_it_gives_what_the_reader_of_spacy_transformers_gives(pipeline_dir):
     assert build_sentence_encoder("").from_bytes(build_sentence_encoder("").to_bytes()).transformer is None
 
 
-def test_loading_makes_no_copy_of_the_weights(encoder, tmp_path):
+@pytest.mark.parametrize("kind", ["roberta", "bert", "xlm-roberta"])
+def test_a_loaded_encoder_reads_without_transformers_and_is_its_model_when_asked(tiny_model, kind):
+    original, windows = build_sentence_encoder(str(tiny_model(kind))).initialize(), [(0, 9, 1, 30, 2), (0, 2)]
+    loaded = build_sentence_encoder("").from_bytes(original.to_bytes())
+    torch.testing.assert_close(loaded.encode(windows, False), original.encode(windows, False))
+    saved_again, weights = loaded.to_bytes(), loaded.network.get_input_embeddings().weight
+    assert not isinstance(loaded.network, PreTrainedModel)
+    assert type(loaded.transformer) is type(original.transformer) and loaded.network is loaded.transformer
+    assert loaded.transformer.get_input_embeddings().weight is weights
+    for model in (loaded, TransformerModel("", sentences_of).from_bytes(saved_again)):
+        ids = torch.tensor(windows[:1])
+        torch.testing.assert_close(model.transformer.eval()(ids)[0], original.transformer(ids)[0])
+
+
+def test_saving_and_loading_make_no_copy_of_the_weights(encoder, tmp_path):
     """tracemalloc sees Python's bytes, and not torch's memory."""
     nlp = spacy.blank("en")
     config = {"model": {"@architectures": "domainlm.SentenceEncoder.v1", "name": str(encoder)}}
@@ -31,6 +46,7 @@ def test_loading_makes_no_copy_of_the_weights(encoder, tmp_path):
     nlp.to_disk(tmp_path)
     pipe = spacy.load(tmp_path, exclude=["model"]).get_pipe("transformer")
     tracemalloc.start()
+    nlp.get_pipe("transformer").to_disk(tmp_path / "transformer", exclude=["vocab"])
     pipe.from_disk(tmp_path / "transformer", exclude=["vocab"])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -3,12 +3,11 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 
 import pytest
 import torch
-from helpers import SENTENCE, load_config, read_jsonl, train_config, write_notes
+from helpers import SENTENCE, load_config, python, read_jsonl, train_config, write_notes
 from hypothesis import given
 from hypothesis import strategies as st
 from test_pretraining import recipe, weights
@@ -160,12 +159,17 @@ def wait_at_most(seconds):
 def after(action, function):
     return lambda *arguments: (action(), function(*arguments))[1]
 
+other = os.fork()
+os.environ.update(dict.fromkeys(("RANK", "LOCAL_RANK"), "0" if other else "1"))
 torch.distributed.init_process_group("gloo", "file://" + sys.argv.pop(1), world_size=2, rank=int(os.environ["RANK"]))
 torch.distributed.barrier()
 wait_at_most(0.3)  # preparing takes longer than the processes would wait for each other
 run.load_blocks = after(lambda: time.sleep(1), run.load_blocks)
 run.training_arguments = after(lambda: wait_at_most(180), run.training_arguments)
-main()
+try:
+    main()
+finally:
+    assert not (other and os.wait()[1])
 """
 
 
@@ -174,16 +178,8 @@ def test_two_processes_wait_for_the_blocks_and_reach_the_weights_of_one(encoder,
     pretrain(corpus, tmp_path / "one", recipe(encoder, strategy="extend", vocab_size=600, dropout=0.0))
     flags = ["--base", encoder, "--strategy", "extend", "--max-steps", 6, "--learn-rate", 0.003, "--save-steps", 4]
     flags += [part for setting in ("vocab_size=600", "dropout=0", "precision=fp32") for part in ("--set", setting)]
-    command = [sys.executable, "-c", RANK, tmp_path / "meet", "pretrain", corpus, tmp_path / "two", *flags]
+    command = ["-c", RANK, tmp_path / "meet", "pretrain", corpus, tmp_path / "two", *flags]
     shared = {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
     shared |= {"MASTER_ADDR": "127.0.0.1"}
-    ranks = [
-        subprocess.Popen(list(map(str, command)), env={**os.environ, **shared, "RANK": rank, "LOCAL_RANK": rank})
-        for rank in "01"
-    ]
-    try:
-        assert [rank.wait(180) for rank in ranks] == [0, 0]
-    finally:
-        for rank in ranks:
-            rank.kill()
+    python(*command, env={**os.environ, **shared})
     assert torch.allclose(weights(tmp_path / "two"), weights(tmp_path / "one"), atol=1e-4)

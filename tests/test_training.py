@@ -45,7 +45,8 @@ def test_spacy_train_warns_of_nothing(tmp_path, encoder, labels):
 def test_a_frozen_encoder_runs_once_for_all_epochs(encoder, labels):
     nlp = init_nlp(load_config(encoder, labels))
     calls = []
-    nlp.get_pipe("transformer").model.transformer.embeddings.register_forward_hook(lambda *_: calls.append(1))
+    table = nlp.get_pipe("transformer").model.transformer.get_input_embeddings()
+    table.register_forward_hook(lambda *_: calls.append(1))
     nlp(SENTENCE)
     assert not calls
     nlp("A sentence that is in no corpus.")
@@ -93,8 +94,14 @@ def test_one_more_head_leaves_the_others_alone(tmp_path, encoder, nlp, pipeline_
     assert doc_to_record(doc) == doc_to_record(nlp(doc.text))
 
 
+def entities_alone(config):
+    config["nlp"]["pipeline"] = ["sentencizer", "transformer", "ner"]
+    del config["initialize"]["components"]["linker"], config["initialize"]["components"]["srl"]
+    return config
+
+
 def test_spacys_own_components_can_listen_to_the_encoder(encoder, labels):
-    config = load_config(encoder, labels, steps=150)
+    config = entities_alone(load_config(encoder, labels, steps=150))
     listener = config["components"]["ner"]["model"]["tok2vec"]
     parser = {"state_type": "ner", "extra_state_tokens": False, "hidden_width": 32, "maxout_pieces": 2}
     model = {"@architectures": "spacy.TransitionBasedParser.v2", **parser, "use_upper": False, "tok2vec": listener}
@@ -103,10 +110,8 @@ def test_spacys_own_components_can_listen_to_the_encoder(encoder, labels):
 
 
 def test_a_head_trains_on_gold_tokens_that_differ_from_its_own(encoder, labels):
-    nlp = train_config(
-        load_config(encoder, labels, steps=200, **{"nlp.tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}})
-    )
-    doc = nlp(SENTENCE)
+    config = load_config(encoder, labels, steps=200, **{"nlp.tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}})
+    doc = train_config(entities_alone(config))(SENTENCE)
     assert len(doc) > 8 and (doc.ents[-1].text, doc.ents[-1].label_) == ("Hem-o-lok", "INSTRUMENT")
 
 

@@ -7,7 +7,7 @@ import shlex
 import shutil
 import zipfile
 
-from helpers import blocks, domainlm, python, read_jsonl
+from helpers import blocks, domainlm, python, read_jsonl, run_here
 from own import write_brat
 
 
@@ -25,7 +25,7 @@ def test_the_tutorial(tmp_path, monkeypatch, encoder):
         if program == "cd":
             monkeypatch.chdir(*arguments)
         elif program == "weasel":
-            output = python("-m", "weasel", *arguments).stdout
+            output = run_here(".", *arguments[1:])
         elif program == "pip":
             python("-m", "pip", *arguments, "--no-deps", "--no-index", "--target", site)
             monkeypatch.syspath_prepend(site)

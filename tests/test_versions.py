@@ -21,15 +21,20 @@ nlp.to_disk(sys.argv[2])
 """
 
 
-def test_oldest_and_newest_transformers(pipeline_dir, tmp_path):
+def test_oldest_and_newest_transformers(pipeline_dir, tmp_path, monkeypatch):
     requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     supported = next(r for r in map(Requirement, requirements) if r.name == "transformers").specifier
     oldest, beyond = (Version(s.version) for s in sorted(supported, key=lambda s: Version(s.version)))
     assert Version(transformers.__version__).release[:2] == (beyond.major, beyond.minor - 1)
-    python("-m", "pip", "install", "--no-compile", "--target", tmp_path / "site", f"transformers=={oldest}")
+    python("-m", "pip", "install", "--dry-run", "--report", tmp_path / "plan.json", f"transformers=={oldest}")
+    changes = [own["metadata"] for own in json.loads((tmp_path / "plan.json").read_bytes())["install"]]
+    pins = [f"{own['name']}=={own['version']}" for own in changes]
+    python("-m", "pip", "install", "--no-compile", "--no-deps", "--target", tmp_path / "site", *pins)
 
     old_stack = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
     old = json.loads(python("-c", SCRIPT, pipeline_dir, tmp_path / "saved-by-old", env=old_stack).stdout)
-    new = json.loads(python("-c", SCRIPT, tmp_path / "saved-by-old", tmp_path / "saved-by-new").stdout)
+    monkeypatch.setattr("sys.argv", ["", tmp_path / "saved-by-old", tmp_path / "saved-by-new"])
+    exec(SCRIPT, {"print": (printed := []).append})
+    new = json.loads(*printed)
     assert (Version(old[0]), new[0]) == (oldest, transformers.__version__)
     assert old[1] == new[1] and old[2] == pytest.approx(new[2], abs=1e-4)

@@ -1,7 +1,5 @@
 """The whole workflow on a tiny encoder, from the library's wheel, outside the checkout."""
 
-import contextlib
-import io
 import json
 import os
 import re
@@ -11,7 +9,7 @@ import sys
 import zipfile
 
 import pytest
-from helpers import SENTENCE, domainlm, python
+from helpers import SENTENCE, python, run_here, steps_of
 from packaging.version import Version
 from public import write_mirror
 from test_masked_lm import reference_pll
@@ -22,7 +20,8 @@ from spacy_domainlm.project.variables import read_project
 
 PLANTED = "Quibblethwaite"
 FORKED = """
-import gc, os, runpy, sys, spacy_transformers, transformers.trainer
+import gc, os, runpy, sys, spacy_transformers, transformers.trainer, transformers.models.roberta.modeling_roberta
+import scipy.stats, spacy.lang.en, spacy.lang.nl
 gc.freeze()
 for step, arguments in zip(sys.argv[1::2], sys.argv[2::2]):
     print(f"= {step} =", flush=True)
@@ -68,26 +67,13 @@ class Project:
     def run_forked(self):
         """Importing torch is most of a step's time, so that is done once. Each step still imports the wheel anew."""
         environment = {**self.environment, "WEASEL_CONFIG_OVERRIDES": shlex.join(self.flags({}))}
-        steps = [part for step in self.steps("all") for part in step]
+        steps = [part for step in steps_of(self.folder, "all") for part in step]
         return with_steps(python("-c", FORKED, *steps, cwd=self.folder, env=environment, timeout=1200).stdout)
 
     def run_here(self, workflow, **variables):
-        """With the steps in this process."""
-        output, steps = io.StringIO(), self.steps(workflow)
-        with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(output):
-            patch.chdir(self.folder)
+        with pytest.MonkeyPatch.context() as patch:
             patch.setenv("WEASEL_CONFIG_OVERRIDES", shlex.join(self.flags(variables)))
-            for step, arguments in steps:
-                print(f"= {step} =")
-                assert domainlm(*arguments.split()) is None
-        return with_steps(output.getvalue())
-
-    def steps(self, workflow):
-        """Each one's name, and its arguments to `domainlm`."""
-        declared = read_project(self.folder)
-        scripts = {command["name"]: " ".join(command["script"]) for command in declared["commands"]}
-        names = declared["workflows"].get(workflow, [workflow])
-        return [(name, scripts[name].removeprefix("python -m spacy_domainlm")) for name in names]
+            return with_steps(run_here(self.folder, workflow))
 
     def flags(self, variables):
         pairs = {**self.variables, **variables}.items()

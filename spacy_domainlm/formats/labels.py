@@ -9,7 +9,7 @@ Reading computes the offsets and gives records in the JSON Lines format. See doc
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, cast
@@ -27,6 +27,7 @@ _ENTITY = re.compile(r"\[([^\[\]]+)\]\(([^()\s]*)((?: +[^\W\d]+)*)\)")
 _BROKEN_ENTITY = re.compile(r"\]\s*\([A-Z]|\]\(")
 _PREDICATE = re.compile(r"(.+?)\s+(\S+)")
 _SENSE = re.compile(r"[^\W\d][\w-]*\.\d{2,3}")
+_WORD = re.compile(r"\w")
 _OCCURRENCE = re.compile(r"(.+)@(\d+)")
 
 _Fields = dict[str, Any]
@@ -145,14 +146,25 @@ def _add_frame(line: str, sentence: _Fields | None) -> None:
     sentence["frames"].sort(key=lambda other: other["start"])
 
 
+def _occurrences(words: str, text: str, start: int = 0) -> Iterator[tuple[int, int]]:
+    """As whole words. Compiling a pattern for each phrase would be most of the time that reading takes."""
+    while (start := text.find(words, start)) >= 0:
+        if not (_WORD.match(text, start + len(words)) or (start and _WORD.match(text, start - 1))):
+            yield start, start + len(words)
+        start += 1
+
+
 def _locate(phrase: str, text: str, what: str) -> Bounds:
     """Offsets of `phrase`, in which ' ... ' skips words and a final '@2' picks the second occurrence."""
     numbered = _OCCURRENCE.fullmatch(phrase)
     words = numbered[1].strip() if numbered else phrase
     if not words:
         raise DomainLMError(f"{what} has no words")
-    pattern = r"(?!\w).*?(?<!\w)".join(re.escape(part.strip()) for part in re.split(r" (?:\.\.\.|…) ", words))
-    found = [match.span(1) for match in re.finditer(rf"(?<!\w)(?=({pattern})(?!\w))", text)]
+    first, *rest = (part.strip() for part in re.split(r" (?:\.\.\.|…) ", words))
+    found = list(_occurrences(first, text))
+    for part in rest:
+        ends = ((start, next(_occurrences(part, text, end), None)) for start, end in found)
+        found = [(start, following[1]) for start, following in ends if following]
     if not found:
         raise DomainLMError(f"the words of {what} are not in the sentence (whole words, same case)")
     if len(found) > 1 and not numbered:

@@ -13,26 +13,28 @@ import numpy
 import torch
 from spacy import registry
 from spacy.tokens import Doc, Span
+from spacy.util import minibatch
 from spacy_transformers import FullTransformerBatch, TransformerData, TransformerModel
 from spacy_transformers.data_classes import HFObjects, WordpieceBatch
 from spacy_transformers.layers.hf_shim import HFShim
 from thinc.api import Model, get_torch_default_device, torch2xp, xp2torch
 from thinc.types import Ragged
+from tqdm import tqdm
 from transformers.utils.generic import ModelOutput
 
-from .._compat import read_encoders_from_their_files, take_over
+from .._compat import objects_of, read_encoders_from_their_files, take_over
 from ..errors import DomainLMError
 from ..text.case import Capitals, in_ordinary_case
 from ..text.spelling import plain
 from . import trials
 from .checkpoints import load_config, load_encoder, load_tokenizer, quiet
-from .fast.int8 import BERT_LAYOUT, is_int8
+from .fast.int8 import BERT_LAYOUT, is_int8, quickest_view
 from .fast.onednn import fast_products
 from .fast.unpadded import mean_of_top_layers
 from .runtime import has_fast_bf16, share_cores
-from .storage import EncoderShim, read_model
+from .storage import EncoderShim, read_model, write_model
 from .tuning import TunedTop, check_tunable
-from .windows import Windower, batches_by_length, token_bounds
+from .windows import Windower, batches_by_length, token_bounds, words_of
 
 Window = tuple[int, ...]
 CAPITALS = "capitals"  # in the attrs of an encoder that restores case: what it has learnt for that
@@ -154,6 +156,18 @@ class SentenceEncoder(TransformerModel):
         self._top: TunedTop | None = None
 
     @property
+    def transformer(self) -> Any:
+        """The Transformers model. A loaded pipeline reads text without it, so it is made when first asked for."""
+        if isinstance(shim := self.layers[0].shims[0], EncoderShim):
+            shim.make_whole()
+        return self.network
+
+    @property
+    def network(self) -> Any:
+        """That model, or the bare encoder that stands in for it."""
+        return objects_of(self.layers[0].shims[0]).transformer
+
+    @property
     def top(self) -> TunedTop:
         if self._top is None or self._top.encoder is not self.transformer:
             check_tunable(self.transformer.config, self.tuned_layers)
@@ -186,12 +200,18 @@ class SentenceEncoder(TransformerModel):
             read_model(self, file)
         return self
 
+    def to_disk(self, path: Path | str) -> None:
+        if self.network is None:
+            return super().to_disk(path)
+        with Path(path).open("wb") as file:
+            write_model(self, file)
+
     def copy(self) -> "SentenceEncoder":
         raise DomainLMError("The sentence encoder is shared, not copied: source 'transformer' along with the heads.")
 
     def encode(self, windows: list[Window], is_train: bool) -> list[torch.Tensor]:
         """One matrix for each window."""
-        module = self.transformer
+        module = self.transformer if is_train else self.network
         if is_train and is_int8(module):
             raise DomainLMError("An optimized encoder cannot learn: freeze it, or train the original pipeline.")
         if self.tuned_layers and (is_train or self.cache is not None):
@@ -201,12 +221,21 @@ class SentenceEncoder(TransformerModel):
         with torch.set_grad_enabled(is_train):
             return self._by_window(whole, windows, None if is_train else self.cache)
 
-    def fill_cache(self, docs: list[Doc]) -> None:
-        windows = [window for windows, _ in _layouts(self, docs, sentences_of(docs)) for window in windows]
+    def fill_cache(self, docs: list[Doc], cache: FeatureCache) -> None:
+        """Until it is full, the shortest windows first."""
+        layouts = (own for batch in minibatch(docs, 256) for own in _layouts(self, batch, sentences_of(batch)))
+        windows = sorted(dict.fromkeys(window for own, _ in layouts for window in own), key=len)
         if self.tuned_layers:
-            self._by_window(self.top.below, windows, self.cache)
+            compute: Callable = self.top.below
         else:
-            self.encode(windows, False)
+            module = quickest_view(self.transformer.eval(), windows)
+            compute = partial(mean_of_top_layers, module, count=self.top_layers, and_last=self.keep_last_layer)
+        self.cache, total = cache, sum(map(len, windows))
+        with tqdm(total=total, desc="Encoding", unit=" pieces", mininterval=2) as progress, torch.no_grad():
+            for batch in batches_by_length(list(map(len, windows)), 4 * self.batch_pieces, waste=1):
+                progress.update(sum(map(len, self._by_window(compute, [windows[i] for i in batch], cache))))
+                if cache.used_bytes > 0.99 * cache.max_bytes:
+                    break
 
     def _through_top(self, windows: list[Window], is_train: bool) -> list[torch.Tensor]:
         below, found = self._by_window(self.top.below, windows, self.cache), dict[int, torch.Tensor]()
@@ -218,8 +247,8 @@ class SentenceEncoder(TransformerModel):
         return [found[i] for i in range(len(windows))]
 
     def _by_window(self, compute: Callable, windows: list[Window], cache: FeatureCache | None) -> list[torch.Tensor]:
-        known = cache.features if cache else {}
-        found = {window: known[window].to(self.transformer.device) for window in windows if window in known}
+        known, device = cache.features if cache else {}, self.network.device
+        found = {window: known[window].to(device) for window in windows if window in known}
         todo = [window for window in (dict.fromkeys(windows) if self.share_repeats else windows) if window not in found]
         with self._products(rough=cache is not None):
             for batch in batches_by_length([len(window) for window in todo], self.batch_pieces):
@@ -233,7 +262,7 @@ class SentenceEncoder(TransformerModel):
     @contextmanager
     def _products(self, rough: bool) -> Iterator[None]:
         """Training can do with bfloat16: dropout in the heads is far noisier."""
-        device = self.transformer.device
+        device = self.network.device
         with torch.autocast(device.type, torch.bfloat16, rough and has_fast_bf16(device)), fast_products():
             yield
 
@@ -244,14 +273,14 @@ class _Batch(FullTransformerBatch):
 
 
 def _init(model: SentenceEncoder, X: Any = None, Y: Any = None) -> None:
-    if model.transformer is None:
+    if model.network is None:
         objects = load_hf_objects(model.source)
         _try_as_encoder(objects.transformer, model.source)
         model.attrs["set_transformer"](model, objects)
 
 
 def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[FullTransformerBatch, Callable]:
-    if model.transformer is None:
+    if model.network is None:
         raise DomainLMError("The transformer has no weights yet: call nlp.initialize(), or load a trained pipeline.")
     spans = sentences_of(docs)
     layouts = _layouts(model, docs, spans)
@@ -276,18 +305,20 @@ def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[F
 
 def words_as_read(doc: Doc) -> list[str]:
     """The doc's tokens, in the case in which the encoder has read them."""
-    respelled = dict(doc.user_data.get(RESPELLED, ()))
-    return [respelled.get(token.i, token.text) for token in doc]
+    words = words_of(doc)
+    for index, word in doc.user_data.get(RESPELLED, ()):
+        words[index] = word
+    return words
 
 
-def _respell(sentence: Span, capitals: Capitals) -> Iterator[tuple[int, str]]:
-    words = [plain(token.text) for token in sentence]
-    pairs = zip(words, in_ordinary_case(words, capitals), strict=True)
-    return ((i, new) for i, (old, new) in enumerate(pairs, sentence.start) if new != old)
+def _respell(doc: Doc, sentences: list[Span], capitals: Capitals) -> list[tuple[int, str]]:
+    words = list(map(plain, words_of(doc)))
+    restored = (word for own in sentences for word in in_ordinary_case(words[own.start : own.end], capitals))
+    return [(i, new) for i, (old, new) in enumerate(zip(words, restored, strict=True)) if new != old]
 
 
 def _layouts(model: SentenceEncoder, docs: list[Doc], spans: list[list[Span]]) -> list[tuple[list[Window], Ragged]]:
-    windower = Windower(model.tokenizer, model.transformer)
+    windower = Windower(model.tokenizer, model.network)
     capitals = (model.attrs[CAPITALS] or {}) if model.restore_case else None
     return [_lay_out(doc, own, windower, capitals) for doc, own in zip(docs, spans, strict=True)]
 
@@ -298,7 +329,7 @@ def _lay_out(
     """The doc's windows, and for each token its rows in their concatenation."""
     doc.user_data[TOKENS_READ] = token_bounds(doc)
     doc.user_data.pop(RESPELLED, None)
-    if respelled := [] if capitals is None else [pair for own in sentences for pair in _respell(own, capitals)]:
+    if respelled := [] if capitals is None else _respell(doc, sentences, capitals):
         doc.user_data[RESPELLED] = respelled
     windows: list[Window] = []
     rows: list[list[int]] = [[] for _ in range(len(doc))]

@@ -6,7 +6,9 @@ A sequence's result does not depend on the others in its batch.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
+import numpy
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -91,8 +93,8 @@ def _reorder(padded: Tensor, order: Tensor) -> Tensor:
     return padded.flatten(0, 1).index_select(0, order).view_as(padded)
 
 
-def _gather(vectors: Tensor, sequences: Sequence[Sequence[int]]) -> tuple[Tensor, list[int]]:
-    rows = torch.tensor([row for sequence in sequences for row in sequence], device=vectors.device)
+def gather(vectors: Tensor, sequences: Sequence[Sequence[int]]) -> tuple[Tensor, list[int]]:
+    rows = torch.from_numpy(numpy.fromiter(chain.from_iterable(sequences), "int64")).to(vectors.device)
     return vectors.index_select(0, rows), [len(sequence) for sequence in sequences]
 
 
@@ -106,7 +108,7 @@ class Tagger(nn.Module):
         self.output = nn.Linear(width, n_outputs)
 
     def forward(self, vectors: Tensor, sentences: Sequence[Sequence[int]]) -> tuple[Tensor, ...]:
-        tokens, lengths = _gather(vectors, sentences)
+        tokens, lengths = gather(vectors, sentences)
         return (self.output(self.context(self.reader(tokens), lengths)),)
 
 
@@ -120,7 +122,7 @@ class Classifier(nn.Module):
         self.output = nn.Linear(2 * width, n_outputs)
 
     def forward(self, vectors: Tensor, sentences: Sequence[Sequence[int]]) -> tuple[Tensor, ...]:
-        tokens, lengths = _gather(vectors, sentences)
+        tokens, lengths = gather(vectors, sentences)
         states = self.context(self.reader(tokens), lengths).split(lengths)
         return (self.output(torch.stack([torch.cat([s.mean(0), s.max(0).values]) for s in states])),)
 
@@ -163,7 +165,7 @@ class RoleLabeller(nn.Module):
         predicates: Sequence[Predicate] | Callable[[NDArray], Sequence[Predicate]],
     ) -> tuple[Tensor, ...]:
         """Predicates refer to the rows of the sentences' concatenation. A function picks them from the verb scores."""
-        tokens, lengths = _gather(vectors, sentences)
+        tokens, lengths = gather(vectors, sentences)
         states = self.sentence(self.reader(tokens), lengths)
         verb_scores = self.verbs(states)
         if callable(predicates):
@@ -171,18 +173,19 @@ class RoleLabeller(nn.Module):
         if not predicates:
             return (verb_scores,)
         device = vectors.device
-        around, lengths = _gather(states, [p.context for p in predicates])
+        around, lengths = gather(states, [p.context for p in predicates])
         rolesets = torch.tensor([p.roleset for p in predicates], device=device)
         if self.training:  # so that it also learns to label verbs that it has never seen
             rolesets = rolesets * (torch.rand(len(rolesets), device=device) > 0.2)
-        verbs = self.predicate(_gather(states, [[p.context[p.position] for p in predicates]])[0])
+        verbs = self.predicate(gather(states, [[p.context[p.position] for p in predicates]])[0])
         verbs = (
             verbs
             + self.roleset(rolesets)
             + self.generic(torch.tensor([int(p.generic) for p in predicates], device=device))
         )
-        distances = torch.cat([torch.arange(len(p.context), device=device) - p.position for p in predicates])
-        distances = self.distance(distances.clamp(-self.REACH, self.REACH) + self.REACH)
         repeats = torch.tensor(lengths, device=device)
+        centres = repeats.cumsum(0) - repeats + torch.tensor([p.position for p in predicates], device=device)
+        distances = torch.arange(len(around), device=device) - centres.repeat_interleave(repeats)
+        distances = self.distance(distances.clamp(-self.REACH, self.REACH) + self.REACH)
         roles = self.context(around + distances + verbs.repeat_interleave(repeats, 0), lengths)
         return verb_scores, self.roles(roles + self.cue(verbs).repeat_interleave(repeats, 0))

@@ -5,11 +5,12 @@ import zlib
 from collections.abc import Sequence
 from functools import lru_cache
 
+import numpy
 import torch
 from torch import Tensor, nn
 
 from ..text.spelling import plain
-from .networks import Classifier, Tagger
+from .networks import Classifier, Tagger, gather
 
 _BUCKETS = 2**16
 _GAIN = 40  # a weight is seldom updated, so it has to move this much faster than the network's
@@ -62,12 +63,11 @@ class WordTagger(Tagger):
 
     def read(self, vectors: Tensor, sentences: Sequence[Sequence[int]], tokens: Sequence[str]) -> Tensor:
         rows = [row for sentence in sentences for row in sentence]
-        words = self.words(
-            torch.tensor([_word_buckets(tokens[r][:_LONGEST_WORD]) for r in rows], device=vectors.device)
-        )
+        buckets = numpy.array([_word_buckets(tokens[row][:_LONGEST_WORD]) for row in rows], dtype="int64")
+        words = self.words(torch.from_numpy(buckets).to(vectors.device))
         if self.training:  # whole words, so that it learns to do without those that it has never seen
             words = words * (torch.rand(len(rows), 1, device=vectors.device) > _WORD_DROPOUT) / (1 - _WORD_DROPOUT)
-        return self.reader(vectors[rows]) + self.widen(words)
+        return self.reader(gather(vectors, sentences)[0]) + self.widen(words)
 
 
 class ContextTagger(nn.Module):
@@ -93,9 +93,9 @@ class ContextTagger(nn.Module):
 
     def _strongest_cues(self, states: Tensor, lengths: Sequence[int]) -> Tensor:
         """For each token, each cue's strongest showing before it and after it, fading with distance."""
-        found = []
+        found, fadings = [], torch.arange(max(lengths), device=states.device)[:, None] * self.reach.exp() / 2
         for cues in self.cues(states).split(list(lengths)):
-            fading = torch.arange(len(cues), device=cues.device)[:, None] * self.reach.exp() / 2
+            fading = fadings[: len(cues)]
             before = (cues + fading).cummax(0).values - fading
             after = (cues - fading).flip(0).cummax(0).values.flip(0) + fading
             found.append(torch.cat([before, after], 1))

@@ -1,15 +1,18 @@
 """Store an encoder and its tokenizer as spacy-transformers does, and read them back exactly, with no copy between.
 
 The file is Thinc's msgpack. That holds the shim's msgpack as bytes, and that holds the weights' safetensors as bytes.
-Their own readers would copy the weights out of each in turn.
+Their own readers and writers would copy the weights for each in turn.
 """
 
 import io
 import json
 import tempfile
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import srsly
 import torch
 from spacy_transformers.data_classes import HFObjects
 from spacy_transformers.layers.hf_shim import HFShim
@@ -17,14 +20,16 @@ from srsly.msgpack import Unpacker, UnpackException
 from thinc.api import Model, get_torch_default_device
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from .._compat import set_objects, without_random_weights
+from .._compat import network_of, objects_of, set_network, set_objects, without_random_weights
 from ..errors import DomainLMError
 from .checkpoints import fit_mask
+from .fast.bare import BareEncoder, can_be_bare
 from .fast.int8 import MARK, make_room
 from .runtime import prepare_process
 
 _LOST_EPSILON = 1e-12  # BERT's, and the only one in use that rounds to 0
 _BYTES = {b"\xc4": 1, b"\xc5": 2, b"\xc6": 4}  # msgpack's marks for bytes, and the size of the length that follows
+_GAP = b"domainlm: here go the weights"
 _TYPES = {
     **{"F64": torch.float64, "F32": torch.float32, "F16": torch.float16, "BF16": torch.bfloat16},
     **{"I64": torch.int64, "I8": torch.int8, "U8": torch.uint8, "BOOL": torch.bool},
@@ -38,7 +43,14 @@ class EncoderShim(HFShim):
     def from_bytes(self, bytes_data: bytes) -> "EncoderShim":
         return self.read(io.BytesIO(bytes_data))
 
-    def read(self, file: BinaryIO) -> "EncoderShim":
+    def make_whole(self) -> None:
+        """Put the Transformers model in the place of a bare encoder. It takes over the same weights."""
+        if isinstance(bare := objects_of(self).transformer, BareEncoder):
+            whole = _empty_encoder(bare.config, bare=False)
+            whole.load_state_dict(bare.state_dict(keep_vars=True), assign=True)
+            set_objects(self, replace(objects_of(self), transformer=whole.to(bare.device).train(bare.training)))
+
+    def read(self, file: BinaryIO, bare: bool = False) -> "EncoderShim":
         """From its message at the file's position, which it leaves after that."""
         message: dict[str, Any] = {}
         for _ in range(_next(file, "read_map_header")):
@@ -49,7 +61,7 @@ class EncoderShim(HFShim):
                 message[key] = _next(file)
         objects, end = HFObjects(None, None, None, {}, {}), file.tell()
         if message["config"]:
-            objects = _unfilled(message["config"], message["tokenizer"])
+            objects = _unfilled(message["config"], message["tokenizer"], bare)
             file.seek(message["state"])
             _fill(objects.transformer, file)
             objects.transformer.to(get_torch_default_device())
@@ -59,7 +71,7 @@ class EncoderShim(HFShim):
 
 
 def read_model(model: Model, file: BinaryIO) -> None:
-    """`model.from_bytes`, for a model whose shims are all an `EncoderShim`."""
+    """`model.from_bytes`, for a model whose shims are all an `EncoderShim`. Their encoders may be bare."""
     message: dict[str, Any] = {}
     for _ in range(_next(file, "read_map_header")):
         if (key := _next(file)) != "shims":
@@ -70,8 +82,38 @@ def read_model(model: Model, file: BinaryIO) -> None:
             shims: list[Any] = node.shims[: _next(file, "read_array_header")]
             for shim in shims:
                 _size_of_bytes(file)
-                shim.read(file)
+                shim.read(file, bare=True)
     model.from_dict(message)
+
+
+def write_model(model: Model, file: BinaryIO) -> None:
+    """What `model.to_bytes` gives, for a model with one `EncoderShim` that has an encoder."""
+    (shim,) = shims = model.layers[0].shims
+    parts = _as_safetensors(network_of(shim).state_dict())
+    shims[0] = copy(shim)
+    try:
+        set_network(shims[0], torch.nn.Module())
+        outer = model.to_dict()
+    finally:
+        shims[0] = shim
+    inner: Any = srsly.msgpack_loads(outer["shims"][1][0])
+    inner["state"] = outer["shims"][1][0] = _GAP
+    for message in (inner, outer):
+        before, after = srsly.msgpack_dumps(message).split(srsly.msgpack_dumps(_GAP))
+        parts = [before, b"\xc6" + sum(map(len, parts)).to_bytes(4, "big"), *parts, after]
+    file.writelines(parts)
+
+
+def _as_safetensors(tensors: dict[str, torch.Tensor]) -> list[Any]:
+    """The header, and the tensors' own memory. The widest types come first, so that all are aligned."""
+    names, header, parts, end = {dtype: name for name, dtype in _TYPES.items()}, {}, [], 0
+    for name, weights in sorted(tensors.items(), key=lambda item: -item[1].element_size()):
+        parts.append(weights.cpu().contiguous().view(-1).view(torch.uint8).numpy())
+        offsets = [end, end := end + weights.nbytes]
+        header[name] = {"dtype": names[weights.dtype], "shape": list(weights.shape), "data_offsets": offsets}
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    return [len(text).to_bytes(8, "little"), text, *parts]
 
 
 def _next(file: BinaryIO, method: str = "unpack") -> Any:
@@ -95,8 +137,7 @@ def _damaged() -> DomainLMError:
     return DomainLMError("The pipeline's encoder is damaged or incomplete: copy or install the pipeline again.")
 
 
-def _unfilled(settings: dict[str, Any], tokenizer_files: dict[str, Any]) -> HFObjects:
-    """The encoder has no weights yet. Drawing random ones first would double the time to load."""
+def _unfilled(settings: dict[str, Any], tokenizer_files: dict[str, Any], bare: bool) -> HFObjects:
     prepare_process()
     # Version 0.1.0 rounded the epsilon, in a pipeline that it loaded and saved again.
     lost = {name: _LOST_EPSILON for name, value in settings.items() if name.endswith("norm_eps") and value == 0}
@@ -109,13 +150,19 @@ def _unfilled(settings: dict[str, Any], tokenizer_files: dict[str, Any]) -> HFOb
         tokenizer = AutoTokenizer.from_pretrained(folder, **{**options, "trust_remote_code": False})
     fit_mask(tokenizer)
     config.name_or_path = ""  # it is that of the temporary folder
-    with without_random_weights():
-        encoder = AutoModel.from_config(config, trust_remote_code=False)
+    vocabulary = tokenizer_files.get(tokenizer.vocab_files_names.get("vocab_file", ""), b"")
+    return HFObjects(tokenizer, _empty_encoder(config, bare and can_be_bare(config)), vocabulary, {}, {})
+
+
+def _empty_encoder(config: Any, bare: bool) -> Any:
+    if bare:
+        encoder: Any = BareEncoder(config)
+    else:
+        with without_random_weights():
+            encoder = AutoModel.from_config(config, trust_remote_code=False)
     if hasattr(config, MARK):
         make_room(encoder)
-    return HFObjects(
-        tokenizer, encoder, tokenizer_files.get(tokenizer.vocab_files_names.get("vocab_file", ""), b""), {}, {}
-    )
+    return encoder
 
 
 def _fill(module: torch.nn.Module, file: BinaryIO) -> None:

@@ -31,6 +31,11 @@ def visibility(doc: Doc) -> list[bool]:
     return [seen[word] for word in words]
 
 
+def words_of(doc: Doc) -> list[str]:
+    """Each token's text, several times sooner than through the tokens."""
+    return list(map(doc.vocab.strings.__getitem__, doc.to_array("ORTH").tolist()))
+
+
 def visible_tokens(sentence: Span) -> list[Token]:
     return [token for token in sentence if plain(token.text).strip()]
 
@@ -85,17 +90,19 @@ class Windower:
         parts: list[str] = []
         indices, starts, ends = [], [], []
         length, spaced = 0, False
-        for token in sentence:
-            word = " ".join((respelled.get(token.i) or plain(token.text)).split())
+        for index, token in enumerate(sentence, sentence.start):
+            word = respelled.get(index) or token.text
+            if not (word.isascii() and word.isalnum()):
+                word = " ".join(plain(word).split())
             if word:
                 gap = " " if spaced and parts else ""
                 parts.append(gap + word)
-                indices.append(token.i)
+                indices.append(index)
                 starts.append(length + len(gap))
                 length += len(parts[-1])
                 ends.append(length)
                 spaced = False
-            spaced = spaced or token.is_space or bool(token.whitespace_)
+            spaced = spaced or bool(token.whitespace_) or token.is_space
         text = "".join(parts)
         if MASK in text:  # the model's own mask has another length, and a tokenizer may have split ours
             growth = len(self.with_model_mask(MASK)) - len(MASK)

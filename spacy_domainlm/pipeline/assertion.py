@@ -19,6 +19,7 @@ from thinc.api import Model
 from ..errors import DomainLMError
 from ..formats.records import ANSWERS
 from ..models import bio
+from ..models.windows import token_bounds
 from .assertions import COUNT_ALL, KEY, Assertion, assertion_of, set_assertions
 from .callbacks import CONTEXT
 from .head import Batch, Head, gold_offsets, listener_config
@@ -175,16 +176,14 @@ def _contexts(batch: Batch) -> list[list[str]]:
 def _places(batch: Batch, offsets: Sequence[Sequence[tuple[int, int]]]) -> Iterator[tuple[int, int, slice]]:
     """For each span with any word, given by its doc and its offsets: its doc, its number there, and its rows."""
     rows: list[list[int]] = [[] for _ in batch.docs]
-    starts: list[list[int]] = [[] for _ in batch.docs]
-    ends: list[list[int]] = [[] for _ in batch.docs]
+    tokens: list[list[int]] = [[] for _ in batch.docs]
     for sentence in batch.sentences:
-        tokens = [sentence.span.doc[i] for i in sentence.tokens]
         rows[sentence.doc_index].append(sentence.first_row)
-        starts[sentence.doc_index] += [token.idx for token in tokens]
-        ends[sentence.doc_index] += [token.idx + len(token) for token in tokens]
+        tokens[sentence.doc_index] += sentence.tokens
     for doc_index, spans in enumerate(offsets):
+        starts, ends = token_bounds(batch.docs[doc_index])[tokens[doc_index]].T.tolist()
         for number, (start, end) in enumerate(spans):
-            first, after = bisect_right(ends[doc_index], start), bisect_left(starts[doc_index], end)
+            first, after = bisect_right(ends, start), bisect_left(starts, end)
             if first < after:
                 yield doc_index, number, slice(rows[doc_index][0] + first, rows[doc_index][0] + after)
 

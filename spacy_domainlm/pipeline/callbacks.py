@@ -6,8 +6,7 @@ from pathlib import Path
 from spacy import registry
 from spacy.language import Language
 from spacy.training import Corpus, Example
-from spacy.util import minibatch, resolve_dot_names
-from tqdm import tqdm
+from spacy.util import resolve_dot_names
 
 from .._compat import remember_msgpack_hooks
 from ..models.encoder import CAPITALS, FeatureCache, SentenceEncoder, sentences_of
@@ -78,14 +77,8 @@ def create_frozen_encoder(component: str = "transformer", cache_megabytes: int =
         if not ((frozen or model.tuned_layers) and cache_megabytes):
             return
         reuse_memory(large_too=False)
-        model.cache = FeatureCache(cache_megabytes * 2**20)
-        docs = sorted((example.predicted for example in train + dev), key=len)
+        docs = [example.predicted for example in train + dev]
         del train, dev
-        with tqdm(total=sum(map(len, docs)), desc="Encoding", unit=" tokens", mininterval=2) as progress:
-            for batch in minibatch(docs, 256):
-                model.fill_cache(batch)
-                progress.update(sum(map(len, batch)))
-                if model.cache.used_bytes > 0.99 * model.cache.max_bytes:
-                    break
+        model.fill_cache(docs, FeatureCache(cache_megabytes * 2**20))
 
     return prepare

@@ -224,12 +224,13 @@ class Head(TrainablePipe):
         start_from: str | None = None,
     ) -> None:
         """`start_from` is a pipeline whose component of this name gives the first weights. Its labels may differ."""
-        validate_get_examples(get_examples, f"{self.name}.initialize")
+        first = list(islice(get_examples(), 10)) if callable(get_examples) else None  # reading them all takes long
+        validate_get_examples(get_examples if first is None else lambda: first, f"{self.name}.initialize")
         found = sorted(set(self.read_labels(example.reference for example in get_examples())))
         self.cfg["labels"] = list(dict.fromkeys([*self.labels, *(labels or found)]))
         if not self.has_labels():
             raise DomainLMError(f"The training data has no labels for '{self.name}'.")
-        sample = [example.predicted for example in islice(get_examples(), 10)]
+        sample = [example.predicted for example in first or ()]
         earlier: Any = spacy.load(start_from, exclude=["transformer"]).get_pipe(self.name) if start_from else None
         if earlier is not None:
             self.inherit(earlier)

@@ -129,16 +129,19 @@ class MaskedLM:
         return self._scorer
 
     def _encoder(self) -> tuple[Any, Any]:
+        self._check()
+        owner = self._shared() if self._own_encoder is None else objects_of(self._own_encoder)
+        return owner.tokenizer, owner.transformer
+
+    def _check(self) -> None:
         if not self._state:
             raise DomainLMError(f"'{self.name}' has no model yet: call nlp.initialize().")
         if self._own_encoder is not None:
-            objects = objects_of(self._own_encoder)
-            return objects.tokenizer, objects.transformer
+            return
         if self.share is None:
             raise DomainLMError(f"'{self.name}' was saved without an encoder: to stop sharing one, initialize it anew.")
         if self.share not in self._nlp.component_names:
             raise DomainLMError(f"'{self.name}' shares the encoder of '{self.share}', which this pipeline lacks.")
-        return self._shared().tokenizer, self._shared().transformer
 
     def _shared(self) -> Any:
         return self._nlp.get_pipe(self.share).model  # type: ignore[arg-type, attr-defined]
@@ -148,7 +151,7 @@ class MaskedLM:
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
-            self._encoder()  # fail now, rather than when a score is first read
+            self._check()  # fail now, rather than when a score is first read
             for doc in docs:
                 masked_lm_extensions.claim(doc, self)
             if self.eager:

@@ -11,6 +11,7 @@ from spacy.scorer import Scorer
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from ..models.windows import token_bounds
 from ..text.conventions import Conventions, conventions_for
 from ..text.sections import Stretch, lists_of, sections_of
 from ..text.sentences import sentence_bounds
@@ -19,14 +20,14 @@ from .retokenizing import Stored, follow_tokens
 SECTIONS, LISTS = "sections", "lists"
 
 
-def sentence_starts(doc: Doc, conventions: Conventions | None = None) -> list[int]:
+def sentence_starts(doc: Doc, conventions: Conventions | None = None, text: str | None = None) -> list[int]:
     """The index of each sentence's first token. White space stays with the sentence before it."""
-    bounds = sentence_bounds(doc.text, conventions or conventions_for(doc.lang_))
+    bounds = sentence_bounds(text or doc.text, conventions or conventions_for(doc.lang_))
     return _first_tokens(doc, [start for start, _ in bounds])
 
 
 def _first_tokens(doc: Doc, starts: Sequence[int]) -> list[int]:
-    offsets = [token.idx for token in doc]
+    offsets = doc.to_array("IDX").tolist()
     return sorted({0, *(bisect_left(offsets, start) for start in starts[1:])} - {len(doc)})
 
 
@@ -58,20 +59,19 @@ def mark_stretches(doc: Doc, stretches: Sequence[Stretch]) -> None:
         ]
 
 
-def mark_sections(doc: Doc, conventions: Conventions | None = None) -> None:
+def mark_sections(doc: Doc, conventions: Conventions | None = None, text: str | None = None) -> None:
     """Fill the span groups of sections and lists from the doc's sentences, unless it has them."""
     follow_tokens(doc)
     if SECTIONS in doc.spans and LISTS in doc.spans:
         return
-    text, conventions = doc.text, conventions or conventions_for(doc.lang_)
-    sentences = [tokens for sentence in doc.sents if (tokens := [token for token in sentence if not token.is_space])]
-    bounds = [(tokens[0].idx, tokens[-1].idx + len(tokens[-1])) for tokens in sentences]
+    text, conventions = text or doc.text, conventions or conventions_for(doc.lang_)
+    blank, (starts, ends) = doc.to_array("IS_SPACE").tolist(), token_bounds(doc).T.tolist()
+    sentences = [tokens for own in doc.sents if (tokens := [i for i in range(own.start, own.end) if not blank[i]])]
+    bounds = [(starts[tokens[0]], ends[tokens[-1]]) for tokens in sentences]
     for key, find in ((SECTIONS, sections_of), (LISTS, lists_of)):
         if key not in doc.spans:
             parts = find(text, bounds, conventions)
-            doc.spans[key] = [
-                Span(doc, sentences[p.first][0].i, sentences[p.after - 1][-1].i + 1, p.kind) for p in parts
-            ]
+            doc.spans[key] = [Span(doc, sentences[p.first][0], sentences[p.after - 1][-1] + 1, p.kind) for p in parts]
 
 
 def kinds_by_token(doc: Doc, key: str) -> list[str]:
@@ -94,11 +94,12 @@ class ClinicalSentencizer(Pipe):
         self.conventions = conventions
 
     def __call__(self, doc: Doc) -> Doc:
+        text = None  # spaCy puts `doc.text` together anew each time
         if len(doc) and (self.overwrite or not doc.has_annotation("SENT_START")):
             for key in (SECTIONS, LISTS) if doc.has_annotation("SENT_START") else ():
                 doc.spans.pop(key, None)
-            _set_starts(doc, sentence_starts(doc, self.conventions))
-        mark_sections(doc, self.conventions)
+            _set_starts(doc, sentence_starts(doc, self.conventions, text := doc.text))
+        mark_sections(doc, self.conventions, text)
         return doc
 
     def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import islice
@@ -117,6 +118,7 @@ def _first_of(sample: Path, column: str, lang: str) -> list[str]:
     raise DomainLMError(f"The sample {sample} has no text that can be read.")
 
 
+@cache
 def _spread_over(starter: str, column: str, lang: str) -> list[str]:
     found = list(_sentences(template_folder() / starter, column, lang))
     return found[:: max(1, len(found) // _SAMPLE_SENTENCES)][:_SAMPLE_SENTENCES]

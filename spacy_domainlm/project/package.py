@@ -118,7 +118,7 @@ def _read_card(path: Path) -> dict[str, Any]:
 
 def _origin(nlp: Language) -> dict[str, str] | None:
     models = (getattr(pipe, "model", None) for _, pipe in nlp.components)
-    return next((origin_of(model.transformer.config) for model in models if isinstance(model, SentenceEncoder)), None)
+    return next((origin_of(model.network.config) for model in models if isinstance(model, SentenceEncoder)), None)
 
 
 def _without_path(model: str | None) -> str | None:

@@ -4,20 +4,26 @@ import os
 import platform
 from collections.abc import Sequence
 from contextlib import ExitStack
+from copy import copy
+from importlib.util import find_spec
 from typing import Any
 
 import numpy
 import torch
 from torch import Tensor, nn
 
-from ..._compat import drop_graph_bytes, has_vnni
+from ..._compat import drop_graph_bytes, has_vnni, with_submodule
 from ...errors import DomainLMError
 from ...extras import require
+from ..runtime import has_fast_bf16
 from ..windows import pad
 from .int8_graph import build_graph, has_known_activation, round_to_int8, rounding_inputs
 
 MARK = "domainlm_int8"  # in the config: the size of the graph
 BERT_LAYOUT = ("bert", "camembert", "roberta", "xlm-roberta")
+_LIBRARIES = ("onnx", "onnxruntime")
+_LEAST_PIECES, _LEAST_WIDTH = 30_000, 512
+_CALIBRATION = 40  # windows, and pieces of each
 
 
 def is_int8(encoder: Any) -> bool:
@@ -35,13 +41,40 @@ def quantize(encoder: Any, windows: Sequence[Sequence[int]]) -> None:
     if not (has_bert_layout(encoder) and has_known_activation(encoder)):
         kinds = ", ".join(BERT_LAYOUT)
         raise DomainLMError(f"The encoder is a {encoder.config.model_type}; int8 is for {kinds}, with GELU.")
-    graph = build_graph(encoder, _linear_inputs(encoder.cpu(), windows))
-    table = encoder.get_input_embeddings().weight.detach()
-    setattr(encoder.config, MARK, len(graph))
+    layers, table = _int8_layers(encoder.cpu(), windows), encoder.get_input_embeddings().weight.detach()
+    setattr(encoder.config, MARK, len(layers.graph))
     make_room(encoder)
-    encoder.encoder.graph.data = torch.frombuffer(bytearray(graph), dtype=torch.uint8)
-    embeddings = encoder.get_input_embeddings()
+    encoder.encoder, embeddings = layers, encoder.get_input_embeddings()
     embeddings.codes.data, embeddings.scales.data = round_to_int8(table)
+
+
+def quickest_view(encoder: Any, windows: Sequence[Sequence[int]]) -> Any:
+    """For reading these windows once, roughly: a view with int8 layers where making that pays, or else the encoder."""
+    if not rounding_pays(encoder, sum(map(len, windows))) or has_fast_bf16(encoder.device):
+        return encoder
+    view = with_submodule(encoder, "encoder", _int8_layers(encoder, some_of(windows)))
+    view.config = copy(encoder.config)
+    setattr(view.config, MARK, len(view.encoder.graph))
+    return view
+
+
+def rounding_pays(encoder: Any, pieces: int) -> bool:
+    """Whether int8 can be had here, and would save more time on so many pieces than making it takes."""
+    able = has_bert_layout(encoder) and has_known_activation(encoder) and all(map(find_spec, _LIBRARIES))
+    slow = encoder.device.type == "cpu" and not is_int8(encoder)
+    return able and slow and pieces >= _LEAST_PIECES and encoder.config.hidden_size >= _LEAST_WIDTH
+
+
+def some_of(windows: Sequence[Sequence[int]]) -> list[Sequence[int]]:
+    """Enough to show the ranges, for an encoder that is not stored."""
+    return [window[:_CALIBRATION] for window in windows[:: len(windows) // _CALIBRATION + 1]]
+
+
+def _int8_layers(encoder: Any, windows: Sequence[Sequence[int]]) -> "Int8Layers":
+    graph = build_graph(encoder, _linear_inputs(encoder, windows))
+    layers = Int8Layers(len(graph), encoder.config.num_hidden_layers)
+    layers.graph.data = torch.frombuffer(bytearray(graph), dtype=torch.uint8)
+    return layers
 
 
 def _linear_inputs(encoder: Any, windows: Sequence[Sequence[int]]) -> dict[nn.Module, Tensor]:

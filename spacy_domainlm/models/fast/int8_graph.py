@@ -109,9 +109,10 @@ class _Graph:
         return self.op("Mul", product, inputs.largest), layer.bias + layer.weight @ inputs.mean
 
     def residual(self, inputs: _Rounded, skipped: str, block: Any, name: str | None = None) -> str:
+        """With two `Add`s, ONNX Runtime would put its SkipLayerNormalization here, which is several times slower."""
         norm, (product, bias) = block.LayerNorm, self.linear(inputs, block.dense)
-        stored = map(self.weights, (norm.weight, norm.bias, bias))
-        return self.op("SkipLayerNormalization", product, skipped, *stored, name=name, domain=_DOMAIN, epsilon=norm.eps)
+        total = self.op("Add", self.op("Sum", product, skipped), self.weights(bias))
+        return self.op("LayerNormalization", total, *map(self.weights, norm.parameters()), name=name, epsilon=norm.eps)
 
     def serialize(self, width: int, depth: int) -> bytes:
         helper = self.onnx.helper

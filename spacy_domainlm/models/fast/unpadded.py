@@ -67,9 +67,11 @@ def _positions(rows: Rows, padding_index: int | None) -> list[int]:
 
 def embedded(encoder: Any, rows: Rows) -> Tensor:
     """What the first layer reads."""
-    positions = _positions(rows, encoder.embeddings.position_embeddings.padding_idx)
-    ids, places = torch.tensor([[list(chain.from_iterable(rows))], [positions]], device=encoder.device)
-    return encoder.embeddings(input_ids=ids, position_ids=places, token_type_ids=torch.zeros_like(ids))[0]
+    tables = encoder.embeddings
+    positions = _positions(rows, tables.position_embeddings.padding_idx)
+    ids, places = torch.tensor([list(chain.from_iterable(rows)), positions], device=encoder.device)
+    states = tables.word_embeddings(ids) + tables.token_type_embeddings.weight[0] + tables.position_embeddings(places)
+    return tables.dropout(tables.LayerNorm(states))
 
 
 def _top_layers(encoder: Any, rows: Rows, count: int, wanted: Tensor | None = None) -> Iterator[Tensor]:
@@ -89,8 +91,13 @@ def through_layers(
         context = _attend(layer.attention.self, states, runs)
         if wanted is not None and number == len(layers):
             context, states = context[wanted], states[wanted]
-        states = layer.feed_forward_chunk(layer.attention.output(context, states))
+        states, widen = _residual(layer.attention.output, context, states), layer.intermediate
+        states = _residual(layer.output, widen.intermediate_act_fn(widen.dense(states)), states)
         yield states
+
+
+def _residual(block: Any, inputs: Tensor, skipped: Tensor) -> Tensor:
+    return block.LayerNorm(block.dropout(block.dense(inputs)) + skipped)
 
 
 def _attend(attention: Any, states: Tensor, runs: list[tuple[int, int]]) -> Tensor:

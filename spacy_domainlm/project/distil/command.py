@@ -26,7 +26,9 @@ from ...files import check_replaceable, only_writer, replacing, write_json
 from ...formats.columns import strictly
 from ...formats.documents import find_files, read_records
 from ...formats.records import TextRecord, text_key
+from ...models.fast.int8 import quantize, rounding_pays, some_of
 from ...models.runtime import reuse_memory
+from ...models.windows import Windower
 from ...pipeline.head import Batch
 from ...pipeline.labels import read_labelled
 from ...pipeline.labels.counting import training_passages
@@ -34,12 +36,13 @@ from ...pipeline.labels.docbins import training_doc
 from ...pipeline.loading import load_pipeline
 from .course import Course
 from .lessons import SIZE, draw_sentences, learn_labels, learn_lesson, split_docs, write_lesson
-from .student import ENGLISH_BASE, MULTILINGUAL_BASE, drop_masked_lm, heads_of, new_student
+from .student import ENGLISH_BASE, LAYERS, MULTILINGUAL_BASE, drop_masked_lm, encoder_of, heads_of, new_student
 
 REPORT = "distillation.json"
 _DISTILLED = "domainlm_distilled"  # in the pipeline's meta, for its card
 _TEACHER_SHARE = 0.4  # at most, of the time that is left once all is loaded
 _ENOUGH = 5000  # sentences
+_PIECES = 20  # in a typical sentence
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +55,7 @@ def distil_pipeline(
     labels: Path | None = None,
     max_minutes: float = 45,
     base: str | Path | None = None,
-    layers: int = 4,
+    layers: int = LAYERS,
     text_col: str = "text",
     encoding: str | None = None,
     separator: str | None = None,
@@ -129,8 +132,10 @@ def checked_examples(nlp: Language, records: Sequence[TextRecord]) -> list[list[
 
 
 def _teach(teacher: Language, lessons: Sequence[Sequence[str]], course: Course, until: float) -> list[Path]:
-    """The files of as many lessons as there is time for."""
-    files: list[Path] = []
+    """The files of as many lessons as there is time for. The teacher is rounded to int8 if that gives more."""
+    files, model = list[Path](), encoder_of(teacher).model
+    if not course.steps and rounding_pays(model.network, _PIECES * sum(map(len, lessons))):
+        quantize(model.transformer, some_of(Windower(model.tokenizer, model.network).first_windows(lessons[0])))
     with course.stage("The teacher reads") as report:
         for number, texts in enumerate(lessons):
             if not (file := course.folder / f"{number}.lesson").is_file():
