@@ -19,7 +19,7 @@ from ...files import replacing
 from ...permissions import private_folder
 from .student import encoder_of, heads_of
 
-_RATE, _WARM_UP = 0.002, 40
+_RATE, _WARM_UP = 0.007, 40
 _MOST_PASSES, _LEAST_STEPS = 20, 1000  # it ends early once it has had both
 _CHECKPOINT_SECONDS = 60
 
