@@ -1,9 +1,11 @@
 """Training with spaCy's own loop and the provided configs."""
 
 import math
+from threading import get_ident
 
 import pytest
 import spacy
+import torch
 from helpers import SENTENCE, load_config, python, train_config
 from spacy.tokens import DocBin
 from spacy.training import Example
@@ -13,7 +15,9 @@ from tiny import ROOT
 from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.models.checkpoints import fingerprint, load_encoder
 from spacy_domainlm.models.masked_scoring import MaskedScorer
+from spacy_domainlm.models.side_by_side import Lane, side_by_side
 from spacy_domainlm.pipeline.records import doc_to_record, record_to_doc
+from spacy_domainlm.project.training import run_training
 
 
 def weights_of(nlp):
@@ -40,6 +44,29 @@ def test_spacy_train_warns_of_nothing(tmp_path, encoder, labels):
         nlp = spacy.load(tmp_path / name / "model-last")
         assert (weights_of(nlp) == fingerprint(load_encoder(encoder))) == (name == "frozen")
         assert nlp(SENTENCE)._.pseudo_log_likelihood == pytest.approx(expected, abs=1e-3)
+
+
+def test_heads_that_learn_side_by_side_reach_the_same_weights(encoder, labels, monkeypatch):
+    backward, threads, results = torch.autograd.backward, set(), []
+    monkeypatch.setattr(torch.autograd, "backward", lambda *given: threads.add(get_ident()) or backward(*given))
+    before = torch.get_num_threads()
+    try:
+        for count in (1, 2):
+            torch.set_num_threads(1)
+            nlp = init_nlp(load_config(encoder, labels, steps=6))
+            torch.set_num_threads(count)
+            run_training(nlp, None, -1)
+            assert torch.get_num_threads() == count and len(threads) == (1 if count == 1 else 5)
+            results.append([nlp.get_pipe(name).model.to_bytes() for name in ("textcat", "srl", "ner", "assertion")])
+    finally:
+        torch.set_num_threads(before)
+    assert results[0] == results[1]
+
+
+def test_an_error_in_a_heads_thread_is_raised():
+    with pytest.raises(ZeroDivisionError), side_by_side([lane := Lane()]):
+        lane.do(lambda: 1 / 0)
+    assert lane.thread is None
 
 
 def test_a_frozen_encoder_runs_once_for_all_epochs(encoder, labels):

@@ -113,6 +113,10 @@ class FeatureCache:
     used_bytes: int = 0
     features: dict[Window, torch.Tensor] = field(default_factory=dict)
 
+    @property
+    def is_full(self) -> bool:
+        return self.used_bytes > 0.99 * self.max_bytes
+
     def add(self, window: Window, features: torch.Tensor) -> None:
         if self.used_bytes + 2 * features.numel() <= self.max_bytes:
             self.features[window] = features.to("cpu", torch.float16)
@@ -234,7 +238,7 @@ class SentenceEncoder(TransformerModel):
         with tqdm(total=total, desc="Encoding", unit=" pieces", mininterval=2) as progress, torch.no_grad():
             for batch in batches_by_length(list(map(len, windows)), 4 * self.batch_pieces, waste=1):
                 progress.update(sum(map(len, self._by_window(compute, [windows[i] for i in batch], cache))))
-                if cache.used_bytes > 0.99 * cache.max_bytes:
+                if cache.is_full:
                     break
 
     def _through_top(self, windows: list[Window], is_train: bool) -> list[torch.Tensor]:

@@ -1,8 +1,9 @@
 """Thinc architectures that join a `tok2vec` layer, usually a listener, to one of the networks."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy
 import safetensors.torch
@@ -19,6 +20,7 @@ from .fast.onednn import fast_products
 from .networks import Classifier, RoleLabeller, Tagger
 from .ngrams import ContextTagger, NgramClassifier, WordTagger
 from .runtime import prepare_process
+from .side_by_side import Lane
 
 
 @registry.architectures("domainlm.Classifier.v1")
@@ -114,12 +116,25 @@ def is_initialized(model: Model) -> bool:
     return bool(model.shims[0].cfg)
 
 
+def lane_of(model: Model) -> Lane:
+    return cast(_NetworkShim, model.shims[0]).lane
+
+
 class _NetworkShim(PyTorchShim):
     """A network that is built once its sizes are known, and saved as safetensors rather than as a pickle."""
 
+    lane = Lane()  # for one that version 0.1.0 pickled
+
     def __init__(self, factory: Callable[..., torch.nn.Module]) -> None:
         super().__init__(torch.nn.Module())
-        self.factory = factory
+        self.factory, self.lane = factory, Lane()
+
+    def finish_update(self, optimizer: Any) -> None:
+        if getattr(optimizer, "averages", True) is None:  # the copy keeps this step's rate
+            self.lane.do(partial(super().finish_update, copy(optimizer)))
+        else:  # spaCy reads the averages without asking the head
+            self.lane.wait()
+            super().finish_update(optimizer)
 
     def build(self, sizes: dict[str, int]) -> None:
         prepare_process()
@@ -127,6 +142,7 @@ class _NetworkShim(PyTorchShim):
         set_network(self, self.factory(**sizes).to(get_torch_default_device()))
 
     def to_bytes(self) -> bytes:
+        self.lane.wait()
         return srsly.msgpack_dumps({"sizes": self.cfg, "state": safetensors.torch.save(network_of(self).state_dict())})
 
     def from_bytes(self, bytes_data: bytes) -> "_NetworkShim":
@@ -151,6 +167,7 @@ def _forward(model: Model, inputs: tuple[Any, ...], is_train: bool) -> tuple[lis
         raise DomainLMError("Tokens were merged or split after this encoder read them: do that before it.")
     if isinstance(network, NgramClassifier | WordTagger | ContextTagger):
         arguments.append([word for doc in docs for word in words_as_read(doc)])
+    (lane := lane_of(model)).wait()
     device = next(network.parameters()).device
     vectors = xp2torch(model.ops.xp.concatenate([array for array in per_doc if len(array)]), device=device)
     vectors.requires_grad_(is_train and not any(node.attrs.get("grad_factor") == 0 for node in tok2vec.walk()))
@@ -158,9 +175,11 @@ def _forward(model: Model, inputs: tuple[Any, ...], is_train: bool) -> tuple[lis
         outputs = network.train(is_train)(vectors, *arguments)
 
     def backprop(d_outputs: Sequence[Any]) -> None:
-        torch.autograd.backward(outputs, [xp2torch(model.ops.asarray(d), device=device) for d in d_outputs])
-        if vectors.grad is not None:
+        gradients = [xp2torch(model.ops.asarray(d), device=device) for d in d_outputs]
+        lane.do(partial(torch.autograd.backward, outputs, gradients))
+        if vectors.requires_grad:
+            lane.wait()
             ends = numpy.cumsum([len(doc) for doc in docs])[:-1].tolist()
-            backprop_tok2vec(list(model.ops.xp.split(torch2xp(vectors.grad), ends)))
+            backprop_tok2vec(list(model.ops.xp.split(torch2xp(cast(torch.Tensor, vectors.grad)), ends)))
 
     return [output.detach().cpu().numpy() for output in outputs], backprop

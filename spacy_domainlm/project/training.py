@@ -2,15 +2,19 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import torch
 from spacy.language import Language
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from thinc.api import ConfigValidationError
 
 from ..errors import DomainLMError
+from ..models.side_by_side import Lane, side_by_side
+from ..pipeline.head import Head
 from ..pipeline.loading import use_gpu
 
 ENCODER = "transformer"
@@ -48,4 +52,21 @@ def initialized(config: Any, gpu_id: int) -> Language:
 
 
 def run_training(nlp: Language, output: Path, gpu_id: int) -> None:
-    train(nlp, output, use_gpu=gpu_id, stdout=sys.stdout, stderr=sys.stderr)
+    lanes = _lanes(nlp) if gpu_id < 0 and torch.get_num_threads() > 1 else []
+    with side_by_side(lanes) if len(lanes) > 1 else nullcontext():
+        train(nlp, output, use_gpu=gpu_id, stdout=sys.stdout, stderr=sys.stderr)
+
+
+def _lanes(nlp: Language) -> list[Lane]:
+    """Those of the heads that learn, unless the encoder still has work, which needs all the cores."""
+    frozen, encoder = nlp.config["training"]["frozen_components"], dict(nlp.pipeline).get(ENCODER)
+    cache = getattr(getattr(encoder, "model", None), "cache", None)
+    if ENCODER not in frozen or cache is None or cache.is_full:
+        return []
+    shims = (
+        shim
+        for name, pipe in nlp.pipeline
+        if name not in frozen and isinstance(pipe, Head)
+        for shim in pipe.model.shims
+    )
+    return [shim.lane for shim in shims if hasattr(shim, "lane")]
