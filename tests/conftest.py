@@ -13,13 +13,15 @@ from spacy_domainlm.domains.icf.labels import convert_icf
 from spacy_domainlm.pretraining.corpus import build_corpus
 from spacy_domainlm.project.convert import convert_labels
 
+LONGEST = {"built", "runner", "spark", "strategies", "training", "tutorial", "versions", "workflow"}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """The workflow takes about as long as all the rest, so with two workers it has to start first."""
-    items.sort(key=lambda item: item.path.name != "test_workflow.py")
+    """The longest files start first, so that the two workers end together."""
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST)
 
 
 @pytest.fixture(autouse=True, scope="module")

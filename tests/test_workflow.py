@@ -194,6 +194,8 @@ def test_a_wrong_variable_ends_in_one_line_and_loses_nothing(project, variables,
 def test_the_adapted_model_is_compared_with_its_base(project, labels):
     for side in ("train", "dev"):  # its one held-out document is too small for folds
         shutil.copy(labels, project.folder / f"corpus/surgical-labels/{side}.spacy")
+    for path in (project.folder / "assets/probes").glob("*.jsonl"):
+        path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:12]))
     output, _ = project.run_here("compare", folds=2)
     assert "Mean reciprocal rank" in output and "2-fold" in (project.folder / "metrics/comparison.html").read_text()
 

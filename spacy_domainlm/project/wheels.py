@@ -3,53 +3,63 @@
 import importlib.metadata
 import re
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED
 
 from wheel.wheelfile import WheelFile
 
-from ..errors import DomainLMError
-from ..files import replacing
+from ..files import read_json, replacing
 from .template import copy_template
 
 LIBRARY = "spacy_domainlm"
+_FIELDS = {
+    "description": "Summary",
+    "license": "License",
+    "author": "Author",
+    "email": "Author-email",
+    "url": "Home-page",
+}
 
 
 def build_pipeline_wheel(source: Path) -> Path:
-    """Build what `spacy package` laid out, with the setuptools at hand."""
-    command = [
-        sys.executable,
-        "-m",
-        "build",
-        "--wheel",
-        "--no-isolation",
-        "--config-setting=--build-option=--compression=stored",
-    ]
-    result = subprocess.run(command, cwd=source, capture_output=True, text=True)
-    if result.returncode:
-        raise DomainLMError(f"The wheel could not be built: {(result.stdout + result.stderr).strip().splitlines()[-1]}")
-    return next((source / "dist").glob("*.whl"))
+    """Pack what `spacy package` laid out. Setuptools would copy the weights twice first."""
+    meta = read_json(source / "meta.json")
+    name, version = f"{meta['lang']}_{meta['name']}", meta["version"]
+    for folder in (source / name, source / name / f"{name}-{version}"):
+        shutil.copy(source / "meta.json", folder)
+    fields = [("Metadata-Version", "2.1"), ("Name", name), ("Version", version)]
+    fields += [(title, meta.get(key)) for key, title in _FIELDS.items()]
+    fields += [("Requires-Dist", requirement) for requirement in meta["requirements"]]
+    header = "".join(f"{title}: {' '.join(str(value).split())}\n" for title, value in fields if value)
+    info = {
+        "METADATA": f"{header}\n{(source / 'README.md').read_text(encoding='utf-8')}",
+        "entry_points.txt": f"[spacy_models]\n{name} = {name}\n",
+        "top_level.txt": f"{name}\n",
+    }
+    return _pack(source / name, f"{name}-{version}", info, source / "dist", ZIP_STORED)
 
 
 def build_library_wheel(folder: Path) -> Path:
     """Pack the library that is running, since one installed from a wheel or a git URL has no source to build from."""
     distribution = next(d for d in importlib.metadata.distributions(name=LIBRARY) if d.read_text("METADATA"))
-    stem = f"{LIBRARY}-{distribution.version}"
+    names = ("METADATA", "entry_points.txt", "top_level.txt", "licenses/LICENSE")
     with tempfile.TemporaryDirectory() as scratch:
-        package, info = Path(scratch, LIBRARY), Path(scratch, f"{stem}.dist-info")
+        package, info = Path(scratch, LIBRARY), {name: distribution.read_text(name) or "" for name in names}
         shutil.copytree(Path(__file__).parents[1], package, ignore=shutil.ignore_patterns("__pycache__", "template"))
         copy_template(package / "template")
-        (info / "licenses").mkdir(parents=True)
-        for name in ("METADATA", "entry_points.txt", "top_level.txt", "licenses/LICENSE"):
-            (info / name).write_text(distribution.read_text(name) or "", encoding="utf-8")
-        (info / "WHEEL").write_text(
-            f"Wheel-Version: 1.0\nGenerator: {LIBRARY}\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-        )
-        wheel = folder / f"{stem}-py3-none-any.whl"
-        with WheelFile(wheel, "w") as archive:
-            archive.write_files(scratch)
+        return _pack(package, f"{LIBRARY}-{distribution.version}", info, folder, ZIP_DEFLATED)
+
+
+def _pack(package: Path, stem: str, info: dict[str, str], folder: Path, compression: int) -> Path:
+    """The package's wheel, in `folder`. `info` has the files of its dist-info."""
+    own = {"WHEEL": f"Wheel-Version: 1.0\nGenerator: {LIBRARY}\nRoot-Is-Purelib: true\nTag: py3-none-any\n"}
+    folder.mkdir(exist_ok=True)
+    with WheelFile(wheel := folder / f"{stem}-py3-none-any.whl", "w", compression) as archive:
+        for path in sorted(filter(Path.is_file, package.rglob("*"))):
+            archive.write(str(path), path.relative_to(package.parent).as_posix())
+        for name, text in (info | own).items():
+            archive.writestr(f"{stem}.dist-info/{name}", text)
     return wheel
 
 
