@@ -13,15 +13,16 @@ from spacy_domainlm.domains.icf.labels import convert_icf
 from spacy_domainlm.pretraining.corpus import build_corpus
 from spacy_domainlm.project.convert import convert_labels
 
-LONGEST = {"built", "runner", "spark", "strategies", "training", "tutorial", "versions", "workflow"}
+LONGEST = ["workflow", "runner", "built", "spark", "training", "strategies", "tutorial", "versions"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files start first, so that the two workers end together."""
-    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST)
+    """The longest files start first, so that the workers end together. The workflow needs no trained pipeline."""
+    ranks = {f"test_{name}": rank for rank, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: ranks.get(item.path.stem, len(ranks)))
 
 
 @pytest.fixture(autouse=True, scope="module")
