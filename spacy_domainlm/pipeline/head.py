@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import accumulate, compress, islice
+from itertools import accumulate, compress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 from weakref import WeakKeyDictionary
@@ -224,13 +224,14 @@ class Head(TrainablePipe):
         start_from: str | None = None,
     ) -> None:
         """`start_from` is a pipeline whose component of this name gives the first weights. Its labels may differ."""
-        first = list(islice(get_examples(), 10)) if callable(get_examples) else None  # reading them all takes long
-        validate_get_examples(get_examples if first is None else lambda: first, f"{self.name}.initialize")
-        found = sorted(set(self.read_labels(example.reference for example in get_examples())))
+        given = get_examples() if callable(get_examples) else None
+        examples = list(given or ())  # once, since reading and augmenting a corpus takes long
+        validate_get_examples(lambda: given and iter(examples), f"{self.name}.initialize")
+        found = sorted(set(self.read_labels(example.reference for example in examples)))
         self.cfg["labels"] = list(dict.fromkeys([*self.labels, *(labels or found)]))
         if not self.has_labels():
             raise DomainLMError(f"The training data has no labels for '{self.name}'.")
-        sample = [example.predicted for example in first or ()]
+        sample = [example.predicted for example in examples[:10]]
         earlier: Any = spacy.load(start_from, exclude=["transformer"]).get_pipe(self.name) if start_from else None
         if earlier is not None:
             self.inherit(earlier)
