@@ -59,5 +59,9 @@ def reuse_memory(large_too: bool = True) -> None:
 def release_memory() -> None:
     """Hand back what glibc has kept. Loading a pipeline leaves a lot behind."""
     gc.collect()
+    trim_memory()
+
+
+def trim_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

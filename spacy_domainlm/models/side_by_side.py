@@ -11,6 +11,10 @@ from contextlib import ExitStack, contextmanager
 
 import torch
 
+from .runtime import trim_memory
+
+_TRIM_EVERY = 200  # jobs. glibc's heap for a thread would else grow by a megabyte in each step
+
 
 class Lane:
     """Does a head's work in order: at once, or in a thread while `side_by_side` lasts."""
@@ -18,12 +22,16 @@ class Lane:
     def __init__(self) -> None:
         self.thread: ThreadPoolExecutor | None = None
         self._pending: list[Future] = []
+        self._jobs = 0
 
     def do(self, work: Callable[[], object]) -> None:
         if self.thread is None:
             work()
         else:
             self._pending.append(self.thread.submit(work))
+            self._jobs += 1
+            if not self._jobs % _TRIM_EVERY:
+                self.thread.submit(trim_memory)
 
     def wait(self) -> None:
         while self._pending:
