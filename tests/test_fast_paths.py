@@ -9,12 +9,14 @@ import torch
 from helpers import SENTENCE, labels_of
 from hypothesis import given
 from hypothesis import strategies as st
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
 from test_pretraining import recipe
 
 from spacy_domainlm.errors import DomainLMError
 from spacy_domainlm.models import encoder as encoder_module
 from spacy_domainlm.models.checkpoints import fingerprint, load_encoder, load_tokenizer
-from spacy_domainlm.models.encoder import FeatureCache, build_sentence_encoder
+from spacy_domainlm.models.encoder import FeatureCache, build_sentence_encoder, words_as_read
 from spacy_domainlm.models.fast import int8, onednn, unpadded
 from spacy_domainlm.models.fast.onednn import fast_products
 from spacy_domainlm.models.masked_scoring import MaskedScorer
@@ -125,6 +127,20 @@ def test_much_training_text_is_encoded_in_int8_and_the_encoder_stays_as_it_was(t
     error = (torch.cat(list(cache.features.values())) - torch.cat(model.encode(windows, False))).abs().mean()
     assert len(windows) == 4 and (0.002 < error < 0.1 if rounded else error < 0.001)
     assert fingerprint(model.transformer) == before and not int8.is_int8(model.transformer)
+
+
+def test_a_doc_that_training_has_seen_is_read_as_any_other(encoder):
+    def read(spaces=(True, True, True, False), starts=(True, False, False, False)):
+        doc = Doc(Vocab(), ["THE", "DUCT", "WAS", "CLIPPED"], list(spaces), sent_starts=list(starts))
+        (data,) = model.predict([doc]).doc_data
+        return doc, (data.wordpieces.strings, data.align.dataXd.tolist(), words_as_read(doc))
+
+    model = build_sentence_encoder(str(encoder), restore_case=True).initialize()
+    kinds = [{}, {"spaces": (True, False, True, False)}, {"starts": (True, False, True, False)}]
+    expected = [read(**kind)[1] for kind in kinds]
+    model.fill_cache([read()[0]], FeatureCache(2**20))
+    assert [read(**kind)[1] for kind in kinds] == expected
+    assert len(model.cache.layouts) == 1 and expected[0] not in expected[1:] and expected[0][2][1] == "duct"
 
 
 def test_a_checkpoint_with_relative_positions_is_refused(encoder, tmp_path):

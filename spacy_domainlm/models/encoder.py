@@ -13,7 +13,6 @@ import numpy
 import torch
 from spacy import registry
 from spacy.tokens import Doc, Span
-from spacy.util import minibatch
 from spacy_transformers import FullTransformerBatch, TransformerData, TransformerModel
 from spacy_transformers.data_classes import HFObjects, WordpieceBatch
 from spacy_transformers.layers.hf_shim import HFShim
@@ -37,6 +36,7 @@ from .tuning import TunedTop, check_tunable
 from .windows import Windower, batches_by_length, token_bounds, words_of
 
 Window = tuple[int, ...]
+Layout = tuple[list[Window], Ragged, list[tuple[int, str]]]  # a doc's windows, each token's rows, and what is respelled
 CAPITALS = "capitals"  # in the attrs of an encoder that restores case: what it has learnt for that
 RESPELLED = "domainlm_respelled"  # in a doc's user data, beside its `trf_data`: each such token's index and spelling
 TOKENS_READ = "domainlm_tokens_read"  # there too: the `token_bounds` that its `trf_data` is aligned to
@@ -112,6 +112,7 @@ class FeatureCache:
     max_bytes: int
     used_bytes: int = 0
     features: dict[Window, torch.Tensor] = field(default_factory=dict)
+    layouts: dict[bytes, Layout] = field(default_factory=dict)  # of the docs that it was filled with
 
     @property
     def is_full(self) -> bool:
@@ -227,8 +228,9 @@ class SentenceEncoder(TransformerModel):
 
     def fill_cache(self, docs: list[Doc], cache: FeatureCache) -> None:
         """Until it is full, the shortest windows first."""
-        layouts = (own for batch in minibatch(docs, 256) for own in _layouts(self, batch, sentences_of(batch)))
-        windows = sorted(dict.fromkeys(window for own, _ in layouts for window in own), key=len)
+        self.cache = None
+        cache.layouts.update(zip(map(_tokens_key, docs), _layouts(self, docs, sentences_of(docs)), strict=True))
+        windows = sorted(dict.fromkeys(window for own, *_ in cache.layouts.values() for window in own), key=len)
         if self.tuned_layers:
             compute: Callable = self.top.below
         else:
@@ -288,10 +290,14 @@ def _forward(model: SentenceEncoder, docs: list[Doc], is_train: bool) -> tuple[F
         raise DomainLMError("The transformer has no weights yet: call nlp.initialize(), or load a trained pipeline.")
     spans = sentences_of(docs)
     layouts = _layouts(model, docs, spans)
-    features = model.encode([window for windows, _ in layouts for window in windows], is_train)
+    features = model.encode([window for windows, *_ in layouts for window in windows], is_train)
     outputs, doc_data = [], []
-    limits = pairwise(accumulate((len(windows) for windows, _ in layouts), initial=0))
-    for doc, (windows, align), (start, end) in zip(docs, layouts, limits, strict=True):
+    limits = pairwise(accumulate((len(windows) for windows, *_ in layouts), initial=0))
+    for doc, (windows, align, respelled), (start, end) in zip(docs, layouts, limits, strict=True):
+        doc.user_data[TOKENS_READ] = token_bounds(doc)
+        doc.user_data.pop(RESPELLED, None)
+        if respelled:
+            doc.user_data[RESPELLED] = respelled
         if len(doc):
             tensors = torch.cat(features[start:end]).float().chunk(1 + model.keep_last_layer, 1)
             outputs.append(tensors[0])
@@ -321,20 +327,21 @@ def _respell(doc: Doc, sentences: list[Span], capitals: Capitals) -> list[tuple[
     return [(i, new) for i, (old, new) in enumerate(zip(words, restored, strict=True)) if new != old]
 
 
-def _layouts(model: SentenceEncoder, docs: list[Doc], spans: list[list[Span]]) -> list[tuple[list[Window], Ragged]]:
-    windower = Windower(model.tokenizer, model.network)
+def _tokens_key(doc: Doc) -> bytes:
+    return doc.to_array(["ORTH", "SPACY", "SENT_START"]).tobytes()
+
+
+def _layouts(model: SentenceEncoder, docs: list[Doc], spans: list[list[Span]]) -> list[Layout]:
+    windower, known = Windower(model.tokenizer, model.network), model.cache.layouts if model.cache else {}
     capitals = (model.attrs[CAPITALS] or {}) if model.restore_case else None
-    return [_lay_out(doc, own, windower, capitals) for doc, own in zip(docs, spans, strict=True)]
+    return [
+        (known and known.get(_tokens_key(doc))) or _lay_out(doc, own, windower, capitals)
+        for doc, own in zip(docs, spans, strict=True)
+    ]
 
 
-def _lay_out(
-    doc: Doc, sentences: list[Span], windower: Windower, capitals: Capitals | None
-) -> tuple[list[Window], Ragged]:
-    """The doc's windows, and for each token its rows in their concatenation."""
-    doc.user_data[TOKENS_READ] = token_bounds(doc)
-    doc.user_data.pop(RESPELLED, None)
-    if respelled := [] if capitals is None else _respell(doc, sentences, capitals):
-        doc.user_data[RESPELLED] = respelled
+def _lay_out(doc: Doc, sentences: list[Span], windower: Windower, capitals: Capitals | None) -> Layout:
+    respelled = [] if capitals is None else _respell(doc, sentences, capitals)
     windows: list[Window] = []
     rows: list[list[int]] = [[] for _ in range(len(doc))]
     offset = 0
@@ -349,7 +356,7 @@ def _lay_out(
         windows.append(tuple(windower.wrap([])))
         rows = [[0] for _ in rows]
     flat: Any = numpy.array([row for token_rows in rows for row in token_rows], dtype="i")
-    return windows, Ragged(flat, numpy.array([len(token_rows) for token_rows in rows], dtype="i"))  # type: ignore[arg-type]
+    return windows, Ragged(flat, numpy.array([len(token_rows) for token_rows in rows], dtype="i")), respelled  # type: ignore[arg-type]
 
 
 def _doc_data(
