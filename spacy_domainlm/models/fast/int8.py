@@ -22,7 +22,7 @@ from .int8_graph import build_graph, has_known_activation, round_to_int8, roundi
 MARK = "domainlm_int8"  # in the config: the size of the graph
 BERT_LAYOUT = ("bert", "camembert", "roberta", "xlm-roberta")
 _LIBRARIES = ("onnx", "onnxruntime")
-_LEAST_PIECES, _LEAST_WIDTH = 30_000, 512
+_LEAST_PIECES, _LEAST_WIDTH = 30_000, 384
 _CALIBRATION = 40  # windows, and pieces of each
 
 
