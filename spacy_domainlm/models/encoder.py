@@ -228,15 +228,16 @@ class SentenceEncoder(TransformerModel):
 
     def fill_cache(self, docs: list[Doc], cache: FeatureCache) -> None:
         """Until it is full, the shortest windows first."""
-        self.cache = None
-        cache.layouts.update(zip(map(_tokens_key, docs), _layouts(self, docs, sentences_of(docs)), strict=True))
-        windows = sorted(dict.fromkeys(window for own, *_ in cache.layouts.values() for window in own), key=len)
+        self.cache = cache
+        layouts = _layouts(self, docs, sentences_of(docs))
+        cache.layouts.update(zip(map(_tokens_key, docs), layouts, strict=True))
+        windows = sorted(dict.fromkeys(window for own, *_ in layouts for window in own), key=len)
         if self.tuned_layers:
             compute: Callable = self.top.below
         else:
             module = quickest_view(self.transformer.eval(), windows)
             compute = partial(mean_of_top_layers, module, count=self.top_layers, and_last=self.keep_last_layer)
-        self.cache, total = cache, sum(map(len, windows))
+        total = sum(map(len, windows))
         with tqdm(total=total, desc="Encoding", unit=" pieces", mininterval=2) as progress, torch.no_grad():
             for batch in batches_by_length(list(map(len, windows)), 4 * self.batch_pieces, waste=1):
                 progress.update(sum(map(len, self._by_window(compute, [windows[i] for i in batch], cache))))
