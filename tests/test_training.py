@@ -69,6 +69,32 @@ def test_an_error_in_a_heads_thread_is_raised():
     assert lane.thread is None
 
 
+def test_a_heads_thread_hands_back_its_own_memory_now_and_then(monkeypatch):
+    workers, trimmers = set(), []
+    monkeypatch.setattr("spacy_domainlm.models.side_by_side.trim_memory", lambda: trimmers.append(get_ident()))
+    with side_by_side([lane := Lane()]):
+        for _ in range(1000):
+            lane.do(lambda: workers.add(get_ident()))
+    assert 1 < len(trimmers) < 20 and set(trimmers) == workers
+
+
+def test_a_head_reads_its_examples_once_and_refuses_what_spacy_refuses(encoder, labels):
+    nlp, calls = init_nlp(load_config(encoder, labels)), []
+    head, docs = nlp.get_pipe("ner"), list(DocBin().from_disk(labels).get_docs(nlp.vocab))
+    examples = [Example(nlp(doc.text), doc) for doc in docs[:5]]
+    head.initialize(lambda: calls.append(1) or iter(examples))
+    assert len(calls) == 1
+    for wrong, code in [
+        (None, "E930"),
+        (examples, "E930"),
+        (lambda: None, "E930"),
+        (list, "E930"),
+        (lambda: docs, "E978"),
+    ]:
+        with pytest.raises(TypeError, match=code):
+            head.initialize(wrong)
+
+
 def test_a_frozen_encoder_runs_once_for_all_epochs(encoder, labels):
     nlp = init_nlp(load_config(encoder, labels))
     calls = []

@@ -224,9 +224,7 @@ class Head(TrainablePipe):
         start_from: str | None = None,
     ) -> None:
         """`start_from` is a pipeline whose component of this name gives the first weights. Its labels may differ."""
-        given = get_examples() if callable(get_examples) else None
-        examples = list(given or ())  # once, since reading and augmenting a corpus takes long
-        validate_get_examples(lambda: given and iter(examples), f"{self.name}.initialize")
+        examples = _read_once(get_examples, f"{self.name}.initialize")
         found = sorted(set(self.read_labels(example.reference for example in examples)))
         self.cfg["labels"] = list(dict.fromkeys([*self.labels, *(labels or found)]))
         if not self.has_labels():
@@ -293,6 +291,14 @@ class Head(TrainablePipe):
                 f"'{self.name}' needs the 'transformer' that it was trained on: "
                 "put that before it in the pipeline, and any 'doc_cleaner' after it."
             )
+
+
+def _read_once(get_examples: Callable[[], Iterable[Example]], method: str) -> list[Example]:
+    """With spaCy's errors. Its own check would read and augment the whole corpus a second time."""
+    if not callable(get_examples) or not (given := get_examples()):
+        validate_get_examples(get_examples, method)  # raises
+    validate_examples(examples := list(given), method)
+    return examples
 
 
 def _same(first: Any, second: Any) -> bool:
