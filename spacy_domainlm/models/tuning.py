@@ -7,12 +7,12 @@ from torch import Tensor, nn
 
 from .._compat import with_submodule
 from ..errors import DomainLMError
-from .fast.int8 import BERT_LAYOUT
+from .fast.int8 import BERT_LAYOUT, gives_bert_layout
 from .fast.unpadded import Rows, embedded, through_layers
 
 
 def check_tunable(config: Any, count: int) -> None:
-    if config.model_type not in BERT_LAYOUT or config.is_decoder:
+    if not gives_bert_layout(config):
         kinds = ", ".join(BERT_LAYOUT)
         raise DomainLMError(f"The encoder is a {config.model_type}; top layers can be tuned in {kinds}.")
     if count > config.num_hidden_layers:

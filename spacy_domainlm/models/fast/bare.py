@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import nn
 
-from .int8 import BERT_LAYOUT
+from .int8 import gives_bert_layout
 
 
 def can_be_bare(config: Any) -> bool:
-    return config.model_type in BERT_LAYOUT and not config.is_decoder and config.hidden_act == "gelu"
+    return gives_bert_layout(config) and config.hidden_act == "gelu"
 
 
 class BareEncoder(nn.Module):

@@ -30,8 +30,12 @@ def is_int8(encoder: Any) -> bool:
     return hasattr(encoder.config, MARK)
 
 
+def gives_bert_layout(config: Any) -> bool:
+    return config.model_type in BERT_LAYOUT and not config.is_decoder
+
+
 def has_bert_layout(encoder: Any) -> bool:
-    return encoder.config.model_type in BERT_LAYOUT and not encoder.config.is_decoder
+    return gives_bert_layout(encoder.config)
 
 
 def quantize(encoder: Any, windows: Sequence[Sequence[int]]) -> None:
