@@ -120,10 +120,9 @@ class Index:
         if not related:
             return []
         numbers, likeness, weight = map(numpy.array, zip(*related, strict=True))
-        rows = self._shares[numbers]
-        lengths, size = numpy.diff(rows.indptr), len(self.concept_of)
-        of_mention = numpy.bincount(rows.indices, numpy.repeat(likeness * weight, lengths), size)
-        of_name = numpy.bincount(rows.indices, numpy.repeat(likeness, lengths) * rows.data, size)
+        (having, shares, lengths), size = _rows(self._shares, numbers), len(self.concept_of)
+        of_mention = numpy.bincount(having, numpy.repeat(likeness * weight, lengths), size)
+        of_name = numpy.bincount(having, numpy.repeat(likeness, lengths) * shares, size)
         names = numpy.flatnonzero(of_name > 0.4)
         names = names if label is None else names[self._allowed(label_key(label))[self.concept_of[names]]]
         scores = numpy.minimum(of_mention[names], sum(weights.values())) * numpy.minimum(of_name[names], 1)
@@ -137,8 +136,9 @@ class Index:
         own, found = self.numbers.get(word), {}
         if len(word) > 3 and not word[-1].isdigit():
             is_rare = own is None or self._shares.indptr[own + 1] - self._shares.indptr[own] < _NAMES_OF_A_REAL_WORD
-            near = _trigrams([word]) @ self._letters
-            for number in near.indices[_best(near.data, _SPELLINGS_TRIED)].tolist():
+            cosines = numpy.bincount(*_rows(self._letters, _trigrams_of(word))[:2])  # times a constant
+            near = numpy.flatnonzero(cosines)
+            for number in near[_best(cosines[near], _SPELLINGS_TRIED)].tolist():
                 if number != own and (likeness := self.wording.likeness(word, self.words[number], is_rare)):
                     found[number] = likeness
         if own is not None:
@@ -151,10 +151,21 @@ class Index:
 
 def _trigrams(words: Sequence[str]) -> csr_array:
     """A row of length 1 for each word. scikit-learn's vectorizer would import pandas into every application."""
-    own = [{crc32(f" {w} "[n : n + 3].encode(errors="replace")) % _TRIGRAMS for n in range(len(w))} for w in words]
+    own = list(map(_trigrams_of, words))
     sizes = numpy.diff(starts := _starts(own))
     values = numpy.repeat(numpy.maximum(sizes, 1) ** -0.5, sizes).astype("float32")
     return csr_array((values, numpy.fromiter(chain(*own), "int32"), starts), (len(words), _TRIGRAMS))
+
+
+def _trigrams_of(word: str) -> set[int]:
+    return {crc32(f" {word} "[n : n + 3].encode(errors="replace")) % _TRIGRAMS for n in range(len(word))}
+
+
+def _rows(matrix: csr_array, numbers: Iterable[int]) -> tuple[NDArray, NDArray, list[int]]:
+    """Their columns and values, end to end, and their lengths. For a few rows, SciPy's checks take longer than this."""
+    rows = [slice(matrix.indptr[number], matrix.indptr[number + 1]) for number in numbers]
+    columns, values = (numpy.concatenate([own[row] for row in rows]) for own in (matrix.indices, matrix.data))
+    return columns, values, [row.stop - row.start for row in rows]
 
 
 def _best(scores: NDArray, count: int) -> NDArray:

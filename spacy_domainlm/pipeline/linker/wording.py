@@ -62,6 +62,7 @@ class Wording:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self._spellings = [(re.compile(pattern), new) for pattern, new in rules.spellings.items()]
+        self.spelt = lru_cache(2**12)(self._spelling_of)
         self._singular = lru_cache(2**16)(self._singular_of)
         numbers = enumerate(self.spelt(rules.numbers).split(","), 1)
         self._numbers = {word: str(number) for number, words in numbers for word in words.split()}
@@ -77,7 +78,7 @@ class Wording:
         self._size = re.compile("|".join([measure, *rules.sizes]))
         self._joint = re.compile("|".join([",", "/", *(rf"\s{word}\b" for word in rules.conjunctions.split())]), re.I)
 
-    def spelt(self, text: str) -> str:
+    def _spelling_of(self, text: str) -> str:
         text = _folded(text)
         for pattern, new in self._spellings:
             text = pattern.sub(new, text)
@@ -137,13 +138,15 @@ class Wording:
 
     def likeness(self, one: str, other: str, may_be_misspelt: bool) -> float:
         """Of two different words, by their letters alone."""
+        if one[:1] != other[:1]:
+            return 0.0
         shared = len(commonprefix([one, other]))
         if any(one[n:] in self._endings and other[n:] in self._endings for n in range(4, shared + 1)):
             return DERIVED
         if len(self._endings) == 1 and shared >= max(len(one) - 2, len(other) - 2, 4):
             return DERIVED
         shorter = min(len(one), len(other))
-        slips = 0 if shorter < 5 or not shared or not may_be_misspelt else 1 if shorter < 12 else 2
+        slips = 0 if shorter < 5 or not may_be_misspelt else 1 if shorter < 12 else 2
         if not _within(one, other, slips) or any(_swaps(one, other, *pair) for pair in self._contrasts):
             return 0.0
         return MISSPELT if _within(one, other, 1) else MISSPELT**2
