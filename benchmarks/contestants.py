@@ -23,17 +23,23 @@ from spacy_domainlm.text.sentences import split_sentences
 STEPS = 3  # that are timed, after one that is not
 
 
-def stock_transformer(model: str, texts: list[str]):
+def in_rounds(nlp, rounds: list[list[str]]):
+    """Each call reads the next texts. The same ones again would find their entities in the linker's cache."""
+    nlp("Stable.")
+    left = iter(rounds)
+    return lambda: (sum(1 for _ in nlp.pipe(next(left))), None)
+
+
+def stock_transformer(model: str, rounds: list[list[str]]):
     nlp = spacy.blank("en")
     with quiet():
         nlp.add_pipe("transformer", config={"model": {"name": model}})
         nlp.initialize()
-    return lambda: (sum(1 for _ in nlp.pipe(texts)), None)
+    return in_rounds(nlp, rounds)
 
 
-def pipeline(folder: str, texts: list[str]):
-    nlp = spacy.load(folder)
-    return lambda: (sum(1 for _ in nlp.pipe(texts)), None)
+def pipeline(folder: str, rounds: list[list[str]]):
+    return in_rounds(spacy.load(folder), rounds)
 
 
 def minicons(model: str, sentences: list[str]):

@@ -42,19 +42,19 @@ def _run() -> tuple[object, float, float]:
     return result, seconds or time.perf_counter() - start, peak_megabytes() / 2**10
 
 
-def race(title: str, amount: float, unit: str, rounds: int, entries: dict[str, tuple]) -> None:
-    """The first entry is the peer. A ratio is the median of the rounds' own, with their range."""
+def race(title: str, amounts: list[int], unit: str, entries: dict[str, tuple]) -> None:
+    """`amounts` has each round's work. The first entry is the peer. A ratio is the median of the rounds' own."""
     with ExitStack() as stack:
         pools = {}
         for name, entry in entries.items():
             pools[name] = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
             pools[name].submit(_load, len(pools) == 1, *entry).result()
-        runs = [{name: pool.submit(_run).result() for name, pool in pools.items()} for _ in range(rounds)]
+        runs = [{name: pool.submit(_run).result() for name, pool in pools.items()} for _ in amounts]
     print(f"\n{title}")
     peer = next(iter(entries))
     for name in entries:
         ratios = [run[peer][1] / run[name][1] for run in runs]
-        rate = amount / statistics.median(run[name][1] for run in runs)
+        rate = statistics.median(amount / run[name][1] for amount, run in zip(amounts, runs, strict=True))
         line = f"  {name:<26}{rate:8.4g} {unit}/s  {statistics.median(ratios):.2f} times"
         line += f" ({min(ratios):.2f} to {max(ratios):.2f})  {runs[-1][name][2]:.1f} GB"
         ours, theirs = runs[0][name][0], runs[0][peer][0]
@@ -84,24 +84,25 @@ def main(
     """
     os.environ["OMP_NUM_THREADS"] = str(threads)
     os.environ.update(AVX2 if avx2 else {})
-    texts = [document.text for document in islice(read_documents([reports]), documents)]
+    source = (document.text for document in read_documents([reports]))
+    turns = [own for _ in range(rounds) if (own := list(islice(source, documents)))]
     if "pipeline" in only:
         entries = {
-            "spacy-transformers": ("stock_transformer", model, texts),
-            "fp32": ("pipeline", pipeline, texts),
-            **({"int8": ("pipeline", int8, texts)} if int8 else {}),
-            **({"small, int8": ("pipeline", small, texts)} if small else {}),
+            "spacy-transformers": ("stock_transformer", model, turns),
+            "fp32": ("pipeline", pipeline, turns),
+            **({"int8": ("pipeline", int8, turns)} if int8 else {}),
+            **({"small, int8": ("pipeline", small, turns)} if small else {}),
         }
-        race("The whole pipeline", sum(len(text.split()) for text in texts), "words", rounds, entries)
+        race("The whole pipeline", [len(" ".join(texts).split()) for texts in turns], "words", entries)
     if "pll" in only:
-        found = [sentence for text in texts for sentence in split_sentences(text) if len(sentence.split()) > 4]
+        found = [sentence for text in turns[0] for sentence in split_sentences(text) if len(sentence.split()) > 4]
         sentences = sorted(found[:: max(1, len(found) // 50)][:50], key=len)  # so that the peer pads little
         entries = {
             "minicons": ("minicons", model, sentences),
             "fp32": ("pseudo_log_likelihood", pipeline, sentences),
             **({"int8": ("pseudo_log_likelihood", int8, sentences)} if int8 else {}),
         }
-        race("Pseudo-log-likelihood", len(sentences), "sentences", rounds, entries)
+        race("Pseudo-log-likelihood", [len(sentences)] * rounds, "sentences", entries)
     if "training" in only:
         from contestants import STEPS
 
@@ -110,12 +111,15 @@ def main(
             entries = {
                 name: ("training_step", model, prose, precision, name == "Trainer") for name in ("Trainer", "ours")
             }
-            race(f"A pre-training step in {precision}, of 8 blocks of up to 128", STEPS, "steps", rounds, entries)
+            race(f"A pre-training step in {precision}, of 8 blocks of up to 128", [STEPS] * rounds, "steps", entries)
     if "icf" in only and dutch:
         rows = (row for _, row in read_rows(ASSETS / "dutch/labelled", ["note", "sentence"]))
         notes = [" ".join(row["sentence"] for row in note) for _, note in groupby(rows, lambda row: row["note"])][::4]
-        entries = {"a pass for each domain": ("pass_for_each_domain", dutch, notes), "fp32": ("pipeline", dutch, notes)}
-        race("ICF domains and levels", len(notes), "notes", rounds, entries)
+        entries = {
+            "a pass for each domain": ("pass_for_each_domain", dutch, notes),
+            "fp32": ("pipeline", dutch, [notes] * rounds),
+        }
+        race("ICF domains and levels", [len(notes)] * rounds, "notes", entries)
 
 
 if __name__ == "__main__":
