@@ -76,7 +76,7 @@ def distil(
     labels: Annotated[Path | None, typer.Option(help="Labels to learn from too, in any format.")] = None,
     max_minutes: Annotated[float, typer.Option(help="The time for all of it, over all runs if it resumes.")] = 45,
     base: Annotated[str | None, typer.Option(help="The small encoder, if not the default for the language.")] = None,
-    layers: Annotated[int, typer.Option(help="How many of its layers to keep.")] = 4,
+    layers: Annotated[int, typer.Option(help="How many of its layers to keep.")] = 3,
     text_col: TextCol = "text",
     encoding: Encoding = None,
     sep: Separator = None,

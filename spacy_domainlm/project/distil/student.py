@@ -18,7 +18,7 @@ from ..training import ENCODER, tune_top_layers
 
 ENGLISH_BASE = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-LAYERS = 4
+LAYERS = 3
 _ENCODER_RATE = 0.07  # of the heads' rate
 _NARROWEST, _DROPOUT = 64, 0.05
 
